@@ -1,0 +1,34 @@
+from . import io as io
+from . import plot as plot
+from .asc.channel import transmit as transmit
+from .asc.gamma import gamma_information as gamma_information
+from .asc.monte_carlo import information as information
+from .asc.monte_carlo import pair_information as pair_information
+from .asc.noise import bipartite_graph as bipartite_graph
+from .asc.noise import gaussian_graph as gaussian_graph
+from .asc.saved import load_study as load_study
+from .asc.study import Study as Study
+from .errors import InputError as InputError
+from .errors import TooLarge as TooLarge
+from .maxcut.cut import Cut as Cut
+from .maxcut.cut import cut as cut
+from .maxcut.traces import Contraction as Contraction
+from .maxcut.traces import Labelling as Labelling
+from .placement.empirical import empirical as empirical
+from .placement.fit import fit as fit
+from .placement.guarantee import guarantee as guarantee
+from .placement.guarantee import mesh_width as mesh_width
+from .placement.holdout import holdout as holdout
+from .placement.kernels import RBF as RBF
+from .placement.kernels import Matern12 as Matern12
+from .placement.kernels import Matern32 as Matern32
+from .placement.kernels import Matern52 as Matern52
+from .placement.models import GaussianProcess as GaussianProcess
+from .placement.place import place as place
+from .placement.plan import Plan as Plan
+from .placement.predict import predict as predict
+from .placement.score import score as score
+from .placement.sites import Grid as Grid
+from .placement.sites import Points as Points
+
+__version__: str

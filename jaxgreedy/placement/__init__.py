@@ -1,0 +1,1 @@
+"""Sensor placement by greedy mutual information (Krause, Singh and Guestrin 2008)."""

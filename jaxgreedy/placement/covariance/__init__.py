@@ -1,0 +1,1 @@
+"""Covariance structures, one a file. `elimination` says what each must supply."""

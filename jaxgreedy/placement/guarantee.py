@@ -1,0 +1,87 @@
+"""Theorem 7 and Corollary 6 of Krause et al. (2008), on the user's own problem."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from .. import runtime
+from ..errors import InputError, amount, whole
+from ..results import Result, Table
+from .kernels import Kernel
+from .models import GaussianProcess, as_model
+from .place import place
+from .plan import Plan
+
+_SHARE = 1 - 1 / math.e
+_WHOLE_RANGE = 1500
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Guarantee(Result):
+    """For each k: greedy's `mi`, the certificate, and what Theorem 7 says."""
+
+    k: np.ndarray
+    mi: np.ndarray
+    upper_bound: np.ndarray  # the certificate: OPT is at most this
+    floor: np.ndarray  # (1 - 1/e)(OPT - k eps) with the certificate for OPT: the most it can promise
+    theorem_bound: np.ndarray  # the theorem solved for OPT: mi / (1 - 1/e) + k eps
+    peak: int  # where MI stops rising
+    eps: float
+    mesh_width: np.ndarray | None  # that Corollary 6 asks for; None without a kernel
+    plan: Plan
+
+    exported = ("k", "mi", "upper_bound", "floor", "theorem_bound", "peak", "eps", "mesh_width")
+
+    def table(self) -> Table:
+        names = ("k", "mi", "upper_bound", "floor", "theorem_bound", "mesh_width")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def summary(self) -> list[str]:
+        turn = "stops rising" if self.peak < len(self.k) else "is still rising"
+        return [
+            f"MI {turn} at k={self.peak}. The certificate, upper_bound, holds on any grid.",
+            f"Theorem 7 (floor, theorem_bound; eps={self.eps:g}) needs a mesh as fine as Corollary 6 asks.",
+        ]
+
+
+@runtime.precise
+def guarantee(model: Any, k: int | None = None, eps: float = 0.01) -> Guarantee:
+    """Greedy's MI against k, with the certificate and MI >= (1 - 1/e)(OPT - k eps) beside it.
+
+    By default k runs over the whole range on up to 1500 sites, and to 500 on more.
+    """
+    model, eps = as_model(model), amount("eps", eps)
+    n = len(model.support)
+    plan = place(model, (n if n <= _WHOLE_RANGE else 500) if k is None else k)
+    if plan.indices.ndim > 1:
+        raise InputError("guarantee takes one covariance, not a stack")
+    ks = np.arange(1, len(plan.indices) + 1)
+    widths = None
+    if isinstance(model, GaussianProcess):
+        steepest, kernel = lipschitz(model.kernel), model.kernel
+        widths = np.array([mesh_width(eps, k, steepest, kernel.variance, model.noise) for k in ks])
+    bounds = np.maximum(plan.bounds, plan.curve)
+    floor, ceiling = _SHARE * (bounds - ks * eps), plan.curve / _SHARE + ks * eps
+    return Guarantee(ks, plan.curve, bounds, floor, ceiling, int(plan.peak), eps, widths, plan)
+
+
+def mesh_width(eps: float, k: int, lipschitz: float, variance: float, noise: float) -> float:
+    """Corollary 6: eps s^6 / (4 k L M (s^2 + 2 k^2 M + 6 k^2 s^2)).
+
+    s^2 is the noise variance, L the kernel's Lipschitz constant and M the largest prior variance.
+
+    >>> f"{mesh_width(eps=0.01, k=10, lipschitz=6.0, variance=1.0, noise=0.1):.1e}"
+    '1.6e-10'
+    """
+    eps, k, noise = amount("eps", eps), whole("k", k, 1), amount("noise", noise, zero=True)
+    slope, prior = amount("the Lipschitz constant", lipschitz), amount("the variance", variance)
+    return eps * noise**3 / (4 * k * slope * prior * (noise + 2 * k**2 * prior + 6 * k**2 * noise))
+
+
+def lipschitz(kernel: Kernel) -> float:
+    """The kernel's steepest slope in the distance."""
+    slope = jax.vmap(jax.grad(lambda r: kernel.correlation(r * r)))(np.linspace(1e-9, 3, 30_001))
+    return float(np.abs(slope).max() * kernel.variance / np.min(kernel.length))

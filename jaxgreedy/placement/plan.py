@@ -1,0 +1,103 @@
+"""The result of `place`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..results import Result, Table
+from .models import Model
+
+QUANTITIES = {
+    "mi": ("Mutual information", "nats"),
+    "entropy": ("Entropy", "nats"),
+    "variance": ("Mean variance removed", "squared units"),
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Plan(Result):
+    """New sensors in the order chosen. For a stack, arrays and values gain a leading axis."""
+
+    indices: np.ndarray
+    gains: np.ndarray
+    value: Any  # of the whole network: `baseline + gains.sum()`
+    upper_bound: Any  # on the value of any plan that keeps the constraints
+    bounds: np.ndarray  # the same for 1, 2 .. k new sensors
+    solver: str
+    criterion: str
+    exact: bool  # if not, picks are approximate and an MI value is a lower bound
+    existing: np.ndarray
+    baseline: Any  # the value of the existing sensors alone
+    cost: float | None
+    device: str
+    model: Model
+
+    exported = (
+        *("indices", "sites", "gains", "value", "upper_bound", "fraction", "peak", "solver"),
+        *("criterion", "exact", "existing", "baseline", "cost", "device"),
+    )
+
+    @property
+    def curve(self) -> np.ndarray:
+        """The value after each new sensor."""
+        return np.asarray(self.baseline)[..., None] + self.gains.cumsum(axis=-1)
+
+    @property
+    def fraction(self) -> Any:
+        """The new sensors are sure to add this share of the most that any could add."""
+        added, most = self.value - self.baseline, self.upper_bound - self.baseline
+        with np.errstate(divide="ignore", invalid="ignore"):
+            share = np.where(added > 0, np.divide(added, most), 0)
+        return np.where(np.isclose(added, most, rtol=1e-9, atol=0), 1, share)[()]
+
+    @property
+    def peak(self) -> Any:
+        """The number of new sensors at which the value is largest."""
+        return np.argmax(np.insert(self.gains, 0, 0, axis=-1).cumsum(axis=-1), axis=-1)
+
+    @property
+    def sites(self) -> Any:
+        """The picks' ids, else their coordinates, else their indices."""
+        sites = self.model.sites
+        if sites.ids:
+            return [sites.ids[i] for i in self.indices]
+        return sites.coordinates(self.indices).T if sites.axis_names else self.indices
+
+    def table(self) -> Table:
+        indices, k = self.indices.ravel(), self.indices.shape[-1]
+        matrix, rank = np.divmod(np.arange(len(indices)), k)
+        return {
+            **({"matrix": matrix} if self.indices.ndim == 2 else {}),
+            "rank": rank + 1,
+            "index": indices,
+            **self.model.sites.describe(indices),
+            "gain": self.gains.ravel(),
+            "total": self.curve.ravel(),
+        }
+
+    def summary(self) -> list[str]:
+        name, unit = QUANTITIES[self.criterion]
+        k, percent = self.indices.shape[-1], math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
+        ran = f"Solver: {self.solver} ({'exact' if self.exact else 'approximate picks'}) on {self.device}."
+        if self.indices.ndim == 2:
+            mean = f"{name}: {np.mean(self.value):.6g} {unit} on average"
+            return [f"{mean}, each at least {percent:g}% of the best possible.", ran]
+        lines = [f"{name}: {self.value:.6g} {unit} from {k} sensor{'s' * (k > 1)}"]
+        if len(self.existing):
+            lines[0] += f" and {len(self.existing)} existing ({self.baseline:.6g} alone)"
+        lines[0] += "." if self.cost is None else f", at a cost of {self.cost:g}."
+        if not self.exact and self.criterion == "mi":
+            lines[0] += " This value is a lower bound."
+        subject = "The new sensors add" if len(self.existing) else "That is"
+        ceiling = f"no plan exceeds {self.upper_bound:.6g}"
+        lines.append(
+            f"{subject} at least {percent:g}% of the best possible: {ceiling}."
+            if self.value > self.baseline
+            else f"That is within {self.upper_bound - self.value:.6g} of the best possible: {ceiling}."
+        )
+        if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
+            top = self.baseline + self.gains[: self.peak].sum()
+            lines.append(f"MI peaked at k={self.peak} ({top:.6g} nats): later gains are negative.")
+        return [*lines, ran]
