@@ -17,6 +17,11 @@ from .errors import whole
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# Options for XLA's CPU compiler, given to single functions. LLVM vectorises a plain reduction
+# better than the tree that XLA would make of it, and a native loop cannot call XLA's libraries.
+FUSED = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
+NATIVE = FUSED | {"xla_cpu_experimental_ynn_fusion_type": ""}
+
 
 @dataclass_transform(frozen_default=True)
 class Pytree:
@@ -49,29 +54,28 @@ def device_name() -> str:
     return jax.local_devices()[0].device_kind
 
 
-def each(kernel: Callable[..., T], *batch: Any) -> T:
-    """Map a kernel made of many tiny steps over a batch, inside `jit_loops`.
+def each(
+    kernel: Callable[..., T], *batch: Any, shared: tuple[Any, ...] = (), native: bool = True
+) -> T:
+    """`kernel(*item, *shared)` for each item of a batch, in a function compiled with `NATIVE`.
 
-    On a GPU this is `vmap`. On a CPU, XLA spends longer dispatching such a step than running it,
-    and a vmapped batch falls out of the cache. The attribute below asks it to compile the whole
-    loop to one native function, as it does unasked for very small loops. Such a kernel may not
-    sort, scatter or call LAPACK.
+    On a GPU this is `vmap`. On a CPU, XLA spends longer dispatching one of these kernels' tiny
+    steps than running it, and a vmapped batch falls out of the cache. The attribute below asks for
+    the whole loop as one native function, which XLA makes unasked only of the smallest loops.
+    Such a kernel may not sort, scatter, call LAPACK or close over a traced array, so one that runs
+    a user's code is not `native`.
     """
-    if not on_cpu():
-        return jax.vmap(kernel)(*batch)
-    mapped = jax.jit(lambda batch: lax.map(lambda item: kernel(*item), batch))(batch)
-    return set_xla_metadata(mapped, xla_cpu_small_call="true", inlineable="false")
+    if not (native and on_cpu()):
+        return jax.vmap(lambda *item: kernel(*item, *shared))(*batch)
 
+    @jax.jit
+    def loop(batch: Any, shared: Any) -> tuple[T, Any]:
+        # XLA aborts on a native function with an unused argument, so each is handed back.
+        mapped = lax.map(lambda item: kernel(*item, *shared), batch)
+        return mapped, lax.optimization_barrier((batch, shared))
 
-def jit_loops(*static: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """`jit` for functions that call `each`, with the named arguments static."""
-    # A native loop cannot call XLA's reduction library, and LLVM vectorises plain reductions
-    # better than the trees that XLA would rewrite them to.
-    options = {
-        "xla_cpu_experimental_ynn_fusion_type": "",
-        "xla_disable_hlo_passes": "tree_reduction_rewriter",
-    }
-    return functools.partial(jax.jit, static_argnames=static, compiler_options=options)
+    marked = set_xla_metadata(loop(batch, shared), xla_cpu_small_call="true", inlineable="false")
+    return lax.optimization_barrier(marked)[0]
 
 
 def lanes() -> list[jax.Device]:
@@ -83,7 +87,11 @@ def lanes() -> list[jax.Device]:
 
 
 def in_parallel(work: Callable[[Any], T], chunks: Iterable[Any]) -> Iterator[T]:
-    """Run chunks on every lane and yield their results in order, as NumPy, holding only a few."""
+    """Run chunks on every lane and yield their results in order, as NumPy, holding only a few.
+
+    The work may not call LAPACK on a batch. Such a call waits on XLA's own thread pool from inside
+    it, so one on every core would wait for ever.
+    """
     devices = lanes()
 
     @precise

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from ..selection import first, ordered, unordered
 from .bounds import best_case
 from .constraints import Rules
 from .criteria import Criterion, Relaxation
@@ -34,7 +35,6 @@ def greedy(criterion: Criterion, rules: Rules, k: int) -> Search:
     return certify(criterion, rules, search)
 
 
-@jax.jit(static_argnames=("existing", "k"))
 def start(criterion: Criterion, rules: Rules, existing: int, k: int) -> Search:
     n, slots = len(rules.allowed), existing + k + 1
     return Search(
@@ -49,7 +49,6 @@ def start(criterion: Criterion, rules: Rules, existing: int, k: int) -> Search:
     )
 
 
-@jax.jit(static_argnames=("steps", "certified"), donate_argnames="search")
 def advance(
     criterion: Criterion,
     rules: Rules,
@@ -78,7 +77,7 @@ def advance(
         gain = criterion.gain(merits[site])
         if rules.costs is not None:  # money is not spent to make things worse
             found &= gain > 0
-        live = (found | ~free_choice) & (slot < until)
+        live = (found | ~free_choice) & (slot < until) & jnp.isfinite(gain)
 
         nearest = search.nearest
         if nearest is not None:
@@ -101,17 +100,27 @@ def pick(
     merits: Float[Array, " n"], open: Bool[Array, " n"], nearest: Float[Array, " n"] | None
 ) -> tuple[Int[Array, ""], Bool[Array, ""]]:
     """The best open site, and whether there is one. Ties go to the farthest, then the first."""
-    merits = jnp.where(open, merits, -jnp.inf)
-    top = merits.max()
-    tied = merits >= top - TIE * abs(top)
-    if nearest is not None:
-        room = jnp.where(tied, nearest, -1)
-        tied = room >= room.max() * (1 - TIE)
-    last = len(merits) - 1
-    return jnp.where(tied, jnp.arange(last + 1, dtype=jnp.int32), last).min().astype(int), top > -jnp.inf
+    n = len(merits)
+    width = next((width for width in range(2048, 63, -1) if n % width == 0), n)
+    top = _maxima(merits.reshape(-1, width), open.reshape(-1, width)).max()
+    tiles = jax.tree.map(lambda x: x.reshape(-1, width), (merits, open, nearest))
+
+    def room(merits: Array, open: Array, nearest: Array | None) -> tuple[Array, Array]:
+        return jnp.ones_like(merits) if nearest is None else nearest, open & (merits >= top * (1 - TIE))
+
+    # The second pass finds the winner's tile, so only that tile needs a third.
+    farthest = _maxima(*room(*tiles))
+    enough = farthest.max() * (1 - TIE)
+    tile = first(farthest >= enough)
+    distances, tied = room(*jax.tree.map(lambda x: x[tile], tiles))
+    return (tile * width + first(tied & (distances >= enough))).astype(int), top >= 0
 
 
-@jax.jit(static_argnames="online", donate_argnames="search")
+def _maxima(values: Float[Array, "tiles width"], where: Bool[Array, "tiles width"]) -> Array:
+    """Each row's largest marked value, or -1. As integers, the reduction fuses with its inputs."""
+    return unordered(jnp.where(where, ordered(values), ordered(jnp.array(-1.0))).max(axis=1))
+
+
 def certify(criterion: Criterion, rules: Rules, search: Search, online: bool = False) -> Search:
     """Tighten the bounds with the sensors placed so far.
 

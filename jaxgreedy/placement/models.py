@@ -127,7 +127,7 @@ def as_model(model: Any) -> Model:
     return model if isinstance(model, Model) else Matrix(model)
 
 
-DENSE_BYTES = 36  # for each entry: the matrix, its factor, the factor's inverse and scratch
+DENSE_BYTES = 32  # for each entry: the matrix, its factor, the factor's inverse and scratch
 
 
 def require_dense(count: int, room: int) -> None:

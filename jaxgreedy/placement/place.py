@@ -127,15 +127,15 @@ def _place_stack(model: Matrix, request: Request, criterion: str, refine: bool, 
 
 def _greedy_stack(stack: np.ndarray, request: Request) -> list[np.ndarray]:
     each = DENSE_BYTES * stack[0].size + 48 * request.k**2
-    room = memory.on_device() // len(runtime.lanes())
+    room = memory.on_device()
     memory.require(each, f"a covariance of {stack.shape[1]:,} sites", "place each alone", room)
     size = min(len(stack), max(1, min(room // 2, 2**24 if runtime.on_cpu() else 2**32) // each))
 
     def chunk(start: int) -> Any:
         some = stack[np.arange(start, start + size) % len(stack)]
-        return _greedy_each(some, Rules(request.allowed), request.k)
+        return jax.device_get(_greedy_each(some, Rules(request.allowed), request.k))
 
-    parts = zip(*runtime.in_parallel(chunk, range(0, len(stack), size)), strict=True)
+    parts = zip(*(chunk(start) for start in range(0, len(stack), size)), strict=True)
     variances, precisions, *found = (np.concatenate(part)[: len(stack)] for part in parts)
     require_definite(variances, precisions)
     return found
@@ -145,7 +145,7 @@ def _greedy_stack(stack: np.ndarray, request: Request) -> list[np.ndarray]:
 def _greedy_each(stack: jax.Array, rules: Rules, k: int) -> tuple[jax.Array, ...]:
     def one(matrix: jax.Array) -> tuple[jax.Array, ...]:
         covariance = Shifted(dense.Dense(matrix), jnp.zeros(1))
-        precision = dense.invert(matrix, covariance.shift)
+        precision = Shifted(dense.gram(dense.inverse_root(matrix, jnp.zeros(1))), jnp.zeros(1))
         diagonals = covariance.diagonal(), precision.diagonal()
         found = greedy(MutualInformation(covariance, precision, *diagonals), rules, k)
         return *diagonals, found.sites[:k], found.gains[:k], found.bounds

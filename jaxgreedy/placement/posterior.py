@@ -59,7 +59,7 @@ class Posterior:
 
 @jax.jit
 def _prepare(covariance: Shifted, sites: Int[Array, " k"]) -> tuple[Columns, Array]:
-    return covariance.columns(sites), covariance.block(sites)
+    return jax.vmap(covariance.structure.column)(sites), covariance.block(sites)
 
 
 @jax.jit

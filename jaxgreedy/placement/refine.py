@@ -1,6 +1,5 @@
 """Swaps: take each sensor out in turn, and put it back wherever it is now worth most."""
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int
@@ -10,7 +9,6 @@ from .criteria import Criterion
 from .greedy import TIE, Search, pick
 
 
-@jax.jit(donate_argnames="search")
 def sweep(criterion: Criterion, rules: Rules, search: Search, slots: Int[Array, " k"]) -> Search:
     """Try all n swaps of each slot's sensor, and keep the best if it helps.
 

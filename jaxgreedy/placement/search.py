@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..progress import progress
+from ..runtime import FUSED
 from . import greedy
 from .constraints import Request, Rules
 from .criteria import Criterion, MutualInformation
@@ -17,6 +18,16 @@ from .refine import sweep
 # once a chunk, and the certificate is the least over those prefixes.
 _CERTIFY_EVERY_STEP = 2**17
 _CHUNK = 50
+
+_start = jax.jit(greedy.start, static_argnames=("existing", "k"))
+_advance, _certify, _sweep = (
+    jax.jit(step, static_argnames=static, donate_argnames="search", compiler_options=FUSED)
+    for step, static in [
+        (greedy.advance, ("steps", "certified")),
+        (greedy.certify, ("online",)),
+        (sweep, ()),
+    ]
+)
 
 
 class Found(NamedTuple):
@@ -58,16 +69,16 @@ def _greedy(
     certified = len(rules.allowed) <= _CERTIFY_EVERY_STEP
     forced = np.concatenate([existing, np.full(k + 1, -1)])
     rules = jax.device_put(rules)
-    state = greedy.start(criterion, rules, fixed, k)
+    state = _start(criterion, rules, fixed, k)
     with progress("placing sensors", fixed + k) as report:
         for _ in range(0, fixed, steps):
-            state = greedy.advance(criterion, rules, state, forced, fixed, steps, certified)
+            state = _advance(criterion, rules, state, forced, fixed, steps, certified)
             report(int(state.count))
         online = bool(fixed) and exact and isinstance(criterion, MutualInformation)
-        state = greedy.certify(criterion, rules, state, online)
+        state = _certify(criterion, rules, state, online)
         for target in range(fixed + steps, fixed + k + steps, steps):
-            state = greedy.advance(criterion, rules, state, forced, fixed + k, steps, certified)
-            state = greedy.certify(criterion, rules, state, False)
+            state = _advance(criterion, rules, state, forced, fixed + k, steps, certified)
+            state = _certify(criterion, rules, state, False)
             report(int(state.count))
             if int(state.count) < target:
                 break
@@ -83,7 +94,7 @@ def _refine(
     with progress("swapping sensors", None) as report:
         while (sites := np.array(state.sites)).tobytes() not in seen:
             seen.add(sites.tobytes())
-            state = sweep(criterion, rules, state, slots)
+            state = _sweep(criterion, rules, state, slots)
             report(len(seen))
     return sites
 

@@ -43,9 +43,7 @@ class Solver:
     def precision(self) -> Shifted:
         structure, shift = self.covariance.structure, self.covariance.shift
         if isinstance(structure, dense.Dense):
-            # One pass over memory a sensor beats forming the inverse, until they are many.
-            whole = len(structure.matrix) < 30 * self.slots
-            inverse = dense.invert(structure.matrix, shift, whole)
+            inverse = dense.invert(structure.matrix, shift, self.slots)
         elif isinstance(structure, lowrank.Lowrank):
             inverse = lowrank.invert(structure.factor, shift)
         else:
@@ -106,7 +104,7 @@ def choose(model: Model, name: str, slots: int, *, columns_only: bool = False) -
             memory.require(4 * model.factor.nbytes, job, "use fewer times or sites", room)
             return made("lowrank", lowrank.Lowrank(model.factor, 1.0))
         require_dense(n, room)
-        return made("dense", dense.Dense(model.factor.T @ model.factor))
+        return made("dense", dense.gram(model.factor))
 
     assert isinstance(model, GaussianProcess)
     if name in ("auto", "kronecker") and (product := _kronecker(model, name, slots, room)):
@@ -147,7 +145,7 @@ def _kronecker(model: GaussianProcess, name: str, slots: int, room: int) -> Stru
     if name == "auto" and (size > room or max(ranks) > 2 * _MAX_RANK):
         return None
     memory.require(size, "the kronecker solver on this grid", "use auto, or a smaller k", room)
-    return kronecker.diagonalise(kernel, grid.axes)
+    return kronecker.diagonalise(kernel, model.noise, grid.axes)
 
 
 def _offered(name: str, source: str, *names: str) -> None:

@@ -1,16 +1,15 @@
 """Any matrix that fits: a Cholesky factor and that triangle's inverse, 2n^3/3 operations in all."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
+from scipy.linalg import lapack
 
+from ... import runtime
 from .elimination import Shifted, Site, Structure
 from .lowrank import Lowrank
-
-_LEAF = 1024
 
 
 class Dense(Structure):
@@ -32,27 +31,38 @@ class Dense(Structure):
         return jnp.linalg.eigvalsh(self.matrix) if len(self.matrix) <= 2500 else None
 
 
-@jax.jit(static_argnames="whole")
-def invert(matrix: Float[Array, "n n"], shift: Float[Array, "#n"], whole: bool = True) -> Shifted:
-    """The inverse of `matrix + diag(shift)`, which is NaN unless that is positive definite.
+def invert(matrix: Float[Array, "n n"], shift: Float[Array, "#n"], columns: int) -> Shifted:
+    """The inverse of `matrix + diag(shift)`, of which so many columns will be asked for.
 
-    Unless `whole`, it stays a product of two triangles, and each column costs a pass over one.
+    It is NaN unless the sum is positive definite.
     """
-    n = len(matrix)
-    shifted = matrix + jnp.diag(jnp.broadcast_to(shift, (n,)))
-    # LAPACK stores columns. Handing it the transpose, which is the same matrix, saves a copy.
-    root = _invert_triangle(lax.linalg.cholesky(shifted.T, symmetrize_input=False))
-    return Shifted(Dense(root.T @ root) if whole else Lowrank(root, 1.0), jnp.zeros(1))
+    on_lapack = runtime.on_cpu() and len(matrix) > 1000
+    root = (_root_on_lapack if on_lapack else inverse_root)(matrix, shift)
+    # A column of root.T @ root costs one pass over memory, and the whole product about n / 30.
+    whole = len(matrix) < 30 * columns
+    return jax.device_put(Shifted(gram(root) if whole else Lowrank(root, 1.0), np.zeros(1)))
 
 
-def _invert_triangle(lower: Float[Array, "n n"]) -> Float[Array, "n n"]:
-    """By halves, in n^3/3 operations. JAX has no `trtri`, and solving for the identity takes n^3."""
-    n, half = len(lower), len(lower) // 2
-    solve = partial(lax.linalg.triangular_solve, lower=True)
-    if n <= _LEAF:
-        return solve(lower, jnp.eye(n), left_side=True)
-    top, corner, bottom = lower[:half, :half], lower[half:, :half], lower[half:, half:]
-    corner = solve(bottom, solve(top, -corner, left_side=False), left_side=True)
-    return jnp.block(
-        [[_invert_triangle(top), jnp.zeros_like(corner.T)], [corner, _invert_triangle(bottom)]]
-    )
+@jax.jit
+def gram(factor: Float[Array, "r n"]) -> Dense:
+    return Dense(factor.T @ factor)
+
+
+@jax.jit
+def inverse_root(matrix: Float[Array, "n n"], shift: Float[Array, "#n"]) -> Float[Array, "n n"]:
+    """The inverse of the lower Cholesky factor."""
+    identity = jnp.eye(len(matrix))
+    factor = lax.linalg.cholesky(matrix + identity * shift[None], symmetrize_input=False)
+    return lax.linalg.triangular_solve(factor, identity, left_side=True, lower=True)
+
+
+def _root_on_lapack(matrix: Array, shift: Array) -> Array:
+    """The same in place, with `trtri`, which JAX lacks. On 9000 sites that halves the time."""
+    spare = np.empty(matrix.size + 8)
+    skip = -spare.ctypes.data % 64 // 8  # JAX adopts an aligned buffer without copying it
+    root = spare[skip : skip + matrix.size].reshape(matrix.shape)
+    root[:] = matrix
+    root.flat[:: len(root) + 1] += np.asarray(shift)
+    if lapack.dpotrf(root.T, overwrite_a=True)[1] or lapack.dtrtri(root.T, overwrite_c=True)[1]:
+        root[:] = np.nan
+    return jax.device_put(root)

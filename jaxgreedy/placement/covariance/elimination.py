@@ -36,6 +36,10 @@ class Structure(Pytree):
         """The columns' entries in one row."""
         return columns[:, site]
 
+    def block(self, sites: Int[Array, " k"]) -> Float[Array, "k k"]:
+        columns = jax.vmap(self.column)(sites)
+        return lax.map(lambda site: self.entries(columns, site), sites)
+
     # Only the variance criterion needs the rest.
 
     def times(self, vector: Float[Array, " n"]) -> Float[Array, " n"]:
@@ -75,14 +79,10 @@ class Shifted(Pytree):
     def diagonal(self) -> Float[Array, " n"]:
         return self.structure.diagonal() + self.shift
 
-    def columns(self, sites: Int[Array, " k"]) -> Columns:
-        return jax.vmap(self.structure.column)(sites)
-
     def block(self, sites: Int[Array, " k"]) -> Float[Array, "k k"]:
         """M[A,A]."""
-        columns = self.columns(sites)
-        entries = lax.map(lambda site: self.structure.entries(columns, site), sites)
-        return jnp.fill_diagonal(entries, self.diagonal()[sites], inplace=False)
+        own = self.shift[sites if len(self.shift) > 1 else jnp.zeros_like(sites)]
+        return self.structure.block(sites) + jnp.diag(own)
 
     def pivots(self, sites: Int[Array, " k"]) -> Float[Array, " k"]:
         """m at each site in turn, once those before it are eliminated."""
@@ -98,13 +98,14 @@ class Shifted(Pytree):
     ) -> tuple[Eliminated, Change]:
         """Eliminate `site` into a free slot, or change nothing unless `live`."""
         diagonal, columns, root, logdet = state
-        pivot = jnp.where(live, diagonal[site], 1)
+        scale = lax.rsqrt(jnp.where(live, diagonal[site], 1))
         new = self.structure.column(site)
         columns = jax.tree.map(lambda old, new: old.at[slot].set(new), columns, new)
         regression = (root @ self.structure.entries(columns, site)) @ root
-        weights = jnp.where(live, (-regression).at[slot].set(1) * lax.rsqrt(pivot), 0)
+        weights = jnp.where(live, (-regression).at[slot].set(1) * scale, 0)
         column = self.structure.combine(columns, weights)
-        root, logdet = root.at[slot].set(weights), logdet + jnp.log(pivot)
+        root = root.at[slot].set(weights)
+        logdet = logdet - jnp.log(jnp.where(live, root[slot, slot], 1)) * 2
         return Eliminated(diagonal - column**2, columns, root, logdet), Change(column, weights)
 
     def release(self, state: Eliminated, slot: Site, site: Site) -> tuple[Eliminated, Change]:

@@ -72,11 +72,13 @@ def _rows_product(matrices: Sequence[Array]) -> Array:
     return reduce(lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(a), -1), matrices)
 
 
-def diagonalise(kernel: RBF, axes: Sequence[np.ndarray]) -> Kronecker:
+def diagonalise(kernel: RBF, noise: float, axes: Sequence[np.ndarray]) -> Kronecker:
     lengths = np.broadcast_to(kernel.length, len(axes))
     scaled = [(axis - axis[0]) / length for axis, length in zip(axes, lengths, strict=True)]
     known = {axis.tobytes(): axis for axis in scaled}  # square grids repeat an axis
-    solved = {name: _eigenpairs(axis) for name, axis in known.items()}
+    # What is dropped is rounding, or moves no gain by more than about 1e-12 nats.
+    cutoff = np.clip(1e-12 * noise / kernel.variance, 4 * np.finfo(float).eps, 1e-12)
+    solved = {name: _eigenpairs(axis, cutoff) for name, axis in known.items()}
     values, bases = zip(*(solved[axis.tobytes()] for axis in scaled), strict=True)
     return jax.device_put(Kronecker(bases, kernel.variance * reduce(np.multiply.outer, values)))
 
@@ -86,7 +88,7 @@ def rank(axis: np.ndarray, length: float) -> int:
     return min(len(axis), int(2.8 * np.ptp(axis) / length) + 12)
 
 
-def _eigenpairs(axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(axis: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.ndarray]:
     thin = None
     if len(axis) > _SHORT_AXIS and 3 * rank(axis, 1.0) < len(axis):
         thin = pivoted_cholesky(RBF(), axis[None], limit=len(axis) // 2)
@@ -95,7 +97,7 @@ def _eigenpairs(axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         vectors, singular, _ = np.linalg.svd(np.asarray(thin).T, full_matrices=False)
         values = singular**2
-    keep = values > 4 * np.finfo(float).eps * values.max()
+    keep = values > cutoff * values.max()
     return values[keep], np.ascontiguousarray(vectors[:, keep])
 
 

@@ -27,6 +27,9 @@ class OnTheFly(Structure):
     def column(self, site: Site) -> Array:
         return self.kernel(self.points, self.points[:, site])
 
+    def block(self, sites: Array) -> Array:
+        return self.kernel.matrix(self.points[:, sites], self.points[:, sites])
+
 
 def last_precision(
     kernel: Kernel, noise: float, points: Float[Array, "d m"], usable: Bool[Array, " m"]

@@ -68,8 +68,8 @@ class Neighbourhoods:
 
         parts = []
         with progress("local kernels", len(rows)) as report:
-            for part in runtime.in_parallel(solve, range(0, len(rows), size)):
-                parts.append(part)
+            for start in range(0, len(rows), size):  # in turn: see `in_parallel`
+                parts.append(np.asarray(solve(start)))
                 report(len(parts) * size)
         return np.concatenate(parts)[: len(rows)]
 

@@ -7,6 +7,7 @@ from jaxtyping import Array, Float, Int
 from scipy.linalg import lapack
 
 from ..kernels import Kernel
+from .lowrank import column_squares
 
 ROUNDING = 2e-14  # the share of a site's variance that may be left over
 _BLOCK = 64
@@ -74,7 +75,7 @@ def _subtract(rows: Array, weights: Array, block: Array) -> Array:
 @jax.jit
 def _normalise(inverse: Array, rows: Array) -> tuple[Array, Array]:
     rows = inverse @ rows
-    return rows, jnp.einsum("bn,bn->n", rows, rows)
+    return rows, column_squares(rows)
 
 
 @jax.jit(static_argnums=1)

@@ -1,0 +1,1 @@
+"""Timings and quality figures, beside peers and baselines. Run `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""What jaxgreedy is measured against. None of it imports jaxgreedy."""

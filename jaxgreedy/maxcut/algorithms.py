@@ -1,0 +1,45 @@
+"""The five algorithms by name, and how a user's own joins them."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+
+from ..errors import InputError, one_of
+from .contraction import ec
+from .double_greedy import d2greedy, rdgreedy, sg, sg3
+from .traces import Contraction, Labelling, Trace
+
+Algorithm = Callable[..., Trace]  # of an (n, n) matrix and a random key
+
+ALGORITHMS: dict[str, Algorithm] = {
+    "d2greedy": d2greedy,
+    "rdgreedy": rdgreedy,
+    "sg": sg,
+    "sg3": sg3,
+    "ec": ec,
+}
+
+
+def named(algorithm: str | Algorithm) -> tuple[str, Algorithm]:
+    if callable(algorithm):
+        return getattr(algorithm, "__name__", "custom"), algorithm
+    name = one_of("algorithm", algorithm, ALGORITHMS)
+    return name, ALGORITHMS[name]
+
+
+def built_in(algorithm: Algorithm) -> bool:
+    return algorithm in ALGORITHMS.values()
+
+
+def traced(algorithm: Algorithm, graph: jax.Array, key: jax.Array) -> Trace:
+    """Run an algorithm on a matrix, and check the shape of what it returns."""
+    trace, n = algorithm(graph, key), len(graph)
+    if isinstance(trace, Labelling) and jnp.shape(trace.order) == jnp.shape(trace.side) == (n,):
+        return Labelling(jnp.asarray(trace.order, jnp.int32), jnp.asarray(trace.side, bool))
+    if isinstance(trace, Contraction) and jnp.shape(trace.merges) == (n - 2, 2):
+        return Contraction(jnp.asarray(trace.merges, jnp.int32))
+    raise InputError(
+        f"{named(algorithm)[0]} must return Labelling(order, side), each of length {n}, or "
+        f"Contraction(merges) of shape ({n - 2}, 2)"
+    )

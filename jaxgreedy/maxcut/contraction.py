@@ -1,0 +1,48 @@
+"""Edge contraction (EC): backward greedy."""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from .. import runtime
+from ..selection import argmin, first, get, lazy_argmin, ordered, put
+from .traces import Contraction
+
+
+def ec(
+    graph: Float[Array, "n n"], key: PRNGKeyArray | None = None, restart: bool = False
+) -> Contraction:
+    """Contract the lightest pair until two super vertices remain. Their weights add.
+
+    With `restart`, vertices 0 and 1, which a shuffle has made a random pair, are contracted first.
+
+    >>> ec(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).merges.tolist()
+    [[0, 1]]
+    """
+    n = len(graph)
+    vertices = jnp.arange(n, dtype=jnp.int32)
+    if restart:
+        pair = vertices[:, None] + vertices[None] == 1
+        graph = jnp.where(pair, jnp.finfo(graph.dtype).min, graph)
+    graph = jnp.where(vertices[:, None] == vertices[None], jnp.inf, graph)
+
+    # The merged row is written at the start of the next step. The matrix is thus read only after
+    # it is written, which lets XLA update it in place.
+    def step(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], Array]:
+        weights, gone, floors, i, merged = state
+        weights = put(put(weights, i, merged), i, merged, axis=1)
+        if runtime.on_cpu():  # about three rows a step need reading
+            keys = ordered(merged)
+            floors = put(jnp.minimum(floors, keys), i, keys.min())
+            floors, i, j = lazy_argmin(floors, lambda v: get(weights, v) + gone)
+        else:  # a loop of unknown length would wait for the host
+            floors = ordered(weights + gone[None] + gone[:, None]).min(axis=1)
+            i = first(floors == floors.min())
+            j = argmin(get(weights, i) + gone)
+        gone = put(gone, j, jnp.inf)
+        floors = put(floors, j, ordered(jnp.array(jnp.inf, graph.dtype)))
+        merged = get(weights, i) + get(weights, j) + gone
+        return (weights, gone, floors, i, merged), jnp.stack([i, j])
+
+    state = graph, jnp.zeros(n, graph.dtype), ordered(graph).min(axis=1), jnp.int32(0), graph[0]
+    return Contraction(lax.scan(step, state, length=n - 2)[1])

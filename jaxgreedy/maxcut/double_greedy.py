@@ -1,0 +1,117 @@
+"""D2Greedy, RDGreedy, SG and SG3: one vertex takes its side at each step.
+
+Each is a pure function of a graph and a random key. With `restart`, SG and SG3 start from vertices
+0 and 1, which a shuffle has made a random pair, and not from the heaviest edge.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from ..selection import get, put
+from . import queue
+from .graphs import Graph, Vertex, add_row, degrees, heaviest_edge, zeros
+from .traces import Labelling
+
+
+class Pull(NamedTuple):
+    """w(v, S) and w(v, other side) for every v, and infinity in `done` once v is labelled."""
+
+    s: Float[Array, " n"]
+    other: Float[Array, " n"]
+    done: Float[Array, " n"]
+
+    def prefers_s(self, v: Vertex) -> Bool[Array, ""]:
+        return get(self.s, v) <= get(self.other, v)
+
+
+# From the step, the pulls, the last vertex and its own memory: that memory, a vertex and its side.
+Rule = Callable[[Array, Pull, Vertex, Any], tuple[Any, Vertex, Bool[Array, ""]]]
+
+
+def d2greedy(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) -> Labelling:
+    """Each vertex in turn joins the side that it is tied to less.
+
+    >>> d2greedy(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).side.tolist()
+    [True, False, False]
+    """
+    return label(graph, lambda t, pull, last, _: (None, t, pull.prefers_s(t)))
+
+
+def rdgreedy(graph: Graph, key: PRNGKeyArray, restart: bool = False) -> Labelling:
+    """Each vertex joins S with probability a+ / (a+ + b+) (Buchbinder et al. 2012).
+
+    a is the gain of adding it to S, and b that of removing it from the complement of the other side.
+    """
+    degree = degrees(graph)
+    coins = jax.random.uniform(key, degree.shape, jnp.float32).astype(degree.dtype)
+
+    def rule(v: Array, pull: Pull, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
+        a = jnp.maximum(get(degree, v) - 2 * get(pull.s, v), 0)
+        b = jnp.maximum(get(degree, v) - 2 * get(pull.other, v), 0)
+        return None, v, (b == 0) | (get(coins, v) * (a + b) < a)
+
+    return label(graph, rule)
+
+
+def sg(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) -> Labelling:
+    """Sahni and Gonzalez: cut the heaviest edge, then go on as D2Greedy does."""
+    i, j = _first_pair(graph, restart)
+
+    def rule(t: Array, pull: Pull, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
+        v = jnp.where(t - 2 >= i, t - 1, t - 2)
+        v = jnp.where(v >= j, v + 1, v)
+        return None, *_after(i, j, t, v, pull)
+
+    return label(graph, rule)
+
+
+def sg3(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) -> Labelling:
+    """As SG, but the next vertex is the one whose side matters most."""
+    i, j = _first_pair(graph, restart)
+
+    def rule(t: Array, pull: Pull, last: Vertex, floors: Any) -> tuple[Any, Vertex, Array]:
+        def costs(part: Callable[[Array], Array]) -> Array:
+            return part(pull.done) - abs(part(pull.s) - part(pull.other))
+
+        floors, v = queue.cheapest(graph, floors, last, costs)
+        return floors, *_after(i, j, t, v, pull)
+
+    return label(graph, rule, queue.start(graph))
+
+
+def label(graph: Graph, rule: Rule, memory: Any = None) -> Labelling:
+    """Label every vertex by a rule.
+
+    A step applies the last decision and then makes the next. Arrays are thus read only after they
+    are written, which lets XLA update them in place.
+    """
+    zero = zeros(graph)
+
+    def step(state: tuple[Any, ...], t: Array) -> tuple[tuple[Any, ...], Vertex]:
+        pull, memory, sides, last, side = state
+        pull = Pull(
+            add_row(graph, pull.s, last, (t > 0) & side),
+            add_row(graph, pull.other, last, (t > 0) & ~side),
+            put(pull.done, last, jnp.where(t > 0, jnp.inf, 0)),
+        )
+        memory, v, side = rule(t, pull, last, memory)
+        return (pull, memory, put(sides, v, side), v, side), v
+
+    state = Pull(zero, zero, zero), memory, zero != 0, jnp.int32(0), jnp.array(True)
+    state, order = lax.scan(step, state, jnp.arange(len(zero), dtype=jnp.int32))
+    return Labelling(order, state[2])
+
+
+def _first_pair(graph: Graph, restart: bool) -> tuple[Vertex, Vertex]:
+    return (jnp.int32(0), jnp.int32(1)) if restart else heaviest_edge(graph)
+
+
+def _after(i: Vertex, j: Vertex, t: Array, v: Vertex, pull: Pull) -> tuple[Vertex, Array]:
+    """Steps 0 and 1 put i in S and j opposite. Later ones put v where it cuts more."""
+    vertex = jnp.where(t == 0, i, jnp.where(t == 1, j, v))
+    return vertex, jnp.where(t < 2, t == 0, pull.prefers_s(vertex))

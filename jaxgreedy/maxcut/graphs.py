@@ -1,0 +1,88 @@
+"""The few things that an algorithm asks of a graph, answered for dense and for sparse ones."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from ..selection import argmin, get, ordered, put, unordered
+
+State = TypeVar("State")
+Vertex = Int[Array, ""]
+
+
+class Sparse(NamedTuple):
+    """Vertex v has the edges from `start[v]` to `stop[v]`. Each edge is listed at both ends."""
+
+    start: Int[Array, " n"]
+    stop: Int[Array, " n"]
+    ends: Int[Array, " m"]
+    weights: Float[Array, " m"]
+    degrees: Float[Array, " n"]  # the weight at each vertex
+    heaviest: Float[Array, " n"]  # the largest weight at each vertex, a missing edge's 0 included
+
+
+Graph = Float[Array, "n n"] | Sparse  # a matrix is symmetric, with a zero diagonal
+
+
+def zeros(graph: Graph) -> Float[Array, " n"]:
+    return jnp.zeros_like(graph.degrees if isinstance(graph, Sparse) else graph[0])
+
+
+def degrees(graph: Graph) -> Float[Array, " n"]:
+    return graph.degrees if isinstance(graph, Sparse) else graph.sum(axis=1)
+
+
+def largest_weight(graph: Graph) -> Float[Array, ""]:
+    return unordered(ordered(abs(graph.weights if isinstance(graph, Sparse) else graph)).max())
+
+
+def fold_edges(
+    graph: Sparse, v: Vertex, visit: Callable[[State, Vertex, Array], State], state: State
+) -> State:
+    """Call `visit(state, neighbour, weight)` for each edge at v."""
+
+    def edge(e: Array, state: State) -> State:
+        return visit(state, get(graph.ends, e), get(graph.weights, e))
+
+    return lax.fori_loop(get(graph.start, v), get(graph.stop, v), edge, state)
+
+
+def add_row(graph: Graph, totals: Float[Array, " n"], v: Vertex, times: Array | float) -> Array:
+    """Add a multiple of the weights at v to each neighbour's total."""
+    times = jnp.asarray(times, totals.dtype)
+    if not isinstance(graph, Sparse):
+        return totals + times * get(graph, v)
+    return fold_edges(graph, v, lambda totals, u, w: put(totals, u, get(totals, u) + times * w), totals)
+
+
+def heaviest_edge(graph: Graph) -> tuple[Vertex, Vertex]:
+    """The first in row-major order."""
+    vertices = jnp.arange(len(zeros(graph)), dtype=jnp.int32)
+    if isinstance(graph, Sparse):
+        heaviest = graph.heaviest
+    else:
+        others = jnp.where(vertices[:, None] == vertices[None], -jnp.inf, graph)
+        heaviest = unordered(ordered(others).max(axis=1))
+    i = argmin(_lighter(heaviest))
+    row = add_row(graph, zeros(graph), i, 1)
+    return i, argmin(jnp.where(vertices == i, jnp.inf, _lighter(row)))
+
+
+def _lighter(weights: Array) -> Array:
+    return jnp.where(weights == 0, 0, -weights)  # one zero, whatever its sign was
+
+
+def relabel(graph: Graph, order: Int[Array, " n"], rank: Int[Array, " n"] | None = None) -> Graph:
+    """The graph whose vertex v is the old `order[v]`. A sparse one needs the inverse, `rank`."""
+    if not isinstance(graph, Sparse):
+        return _take(_take(graph, order, 0), order, 1)
+    assert rank is not None
+    start, stop, ends, weights, degrees, heaviest = graph
+    return Sparse(start[order], stop[order], rank[ends], weights, degrees[order], heaviest[order])
+
+
+def _take(matrix: Array, order: Array, axis: int) -> Array:
+    return jnp.take(matrix, order, axis, mode="clip")
