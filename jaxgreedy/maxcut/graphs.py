@@ -35,10 +35,6 @@ def degrees(graph: Graph) -> Float[Array, " n"]:
     return graph.degrees if isinstance(graph, Sparse) else graph.sum(axis=1)
 
 
-def largest_weight(graph: Graph) -> Float[Array, ""]:
-    return unordered(ordered(abs(graph.weights if isinstance(graph, Sparse) else graph)).max())
-
-
 def fold_edges(
     graph: Sparse, v: Vertex, visit: Callable[[State, Vertex, Array], State], state: State
 ) -> State:

@@ -1,7 +1,11 @@
-"""Local search: flip the single vertex that helps most, until none helps."""
+"""Local search by single flips, until none helps.
+
+Flips come in passes, as in Kernighan and Lin's method. A pass flips the best vertex that it has not
+yet flipped, goes on for a while through flips that do not help, and keeps its best prefix.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -9,33 +13,64 @@ from jaxtyping import Array, Float
 
 from ..selection import get, put
 from . import queue
-from .graphs import Graph, add_row, largest_weight, zeros
-
-Spins = Float[Array, " n"]  # 1 for S and -1 for the other side
+from .graphs import Graph, add_row, zeros
 
 
-def field(graph: Graph, spins: Spins) -> Float[Array, " n"]:
-    """W @ spins. Flipping v raises the cut by `spins[v] * field[v]`."""
+class Sides(NamedTuple):
+    spins: Float[Array, " n"]  # 1 for S and -1 for the other side
+    field: Float[Array, " n"]  # W @ spins: flipping v raises the cut by spins[v] * field[v]
+    score: Float[Array, ""]  # four times the cut's weight, less a constant
 
+
+def measure(graph: Graph, spins: Float[Array, " n"]) -> Sides:
     def add(total: Array, v: Array) -> tuple[Array, None]:
         return add_row(graph, total, v, get(spins, v)), None
 
-    return lax.scan(add, zeros(graph), jnp.arange(len(spins), dtype=jnp.int32))[0]
+    field, _ = lax.scan(add, zeros(graph), jnp.arange(len(spins), dtype=jnp.int32))
+    return Sides(spins, field, -jnp.sum(spins * field))
 
 
-def climb(graph: Graph, spins: Spins, field: Float[Array, " n"]) -> tuple[Spins, Array]:
-    rounding = 2.0**-44 * largest_weight(graph)
+def climb(graph: Graph, sides: Sides) -> Sides:
+    def again(state: tuple[Sides, Sides]) -> tuple[Sides, Sides]:
+        return state[1], measure(graph, _one_pass(graph, state[1]))
 
-    def choose(spins: Array, field: Array, floors: Any, last: Array) -> tuple[Any, ...]:
+    before = sides._replace(score=jnp.full_like(sides.score, -jnp.inf))
+    return lax.while_loop(lambda state: state[1].score > state[0].score, again, (before, sides))[0]
+
+
+class Pass(NamedTuple):
+    field: Float[Array, " n"]
+    turn: Float[Array, " n"]  # when each vertex was flipped, from 1, or 0
+    floors: Any
+    vertex: Array  # the next to flip
+    flips: Array
+    gain: Array  # once it is flipped
+    best_flips: Array
+    best_gain: Array
+
+
+def _one_pass(graph: Graph, sides: Sides) -> Float[Array, " n"]:
+    spins, n = sides.spins, len(sides.spins)
+    patience = 16 + n // 16
+
+    def choose(now: Pass) -> Pass:
         def losses(part: Callable[[Array], Array]) -> Array:
-            return -part(spins) * part(field)
+            return jnp.where(part(now.turn) > 0, jnp.inf, -part(spins) * part(now.field))
 
-        floors, v = queue.cheapest(graph, floors, last, losses)
-        return spins, field, floors, v, get(spins, v), get(spins, v) * get(field, v) > rounding
+        floors, v = queue.cheapest(graph, now.floors, now.vertex, losses)
+        flips, gain = now.flips + 1, now.gain + get(spins, v) * get(now.field, v)
+        best_flips = jnp.where(gain > now.best_gain, flips, now.best_flips)
+        return Pass(now.field, now.turn, floors, v, flips, gain, best_flips, jnp.maximum(gain, now.best_gain))
 
-    def flip(state: tuple[Any, ...]) -> tuple[Any, ...]:
-        spins, field, floors, v, spin, _ = state
-        return choose(put(spins, v, -spin), add_row(graph, field, v, -2 * spin), floors, v)
+    def flip(now: Pass) -> Pass:
+        field = add_row(graph, now.field, now.vertex, -2 * get(spins, now.vertex))
+        return choose(now._replace(field=field, turn=put(now.turn, now.vertex, now.flips)))
 
-    state = choose(spins, field, queue.start(graph), jnp.int32(0))
-    return lax.while_loop(lambda state: state[-1], flip, state)[:2]
+    def hopeful(now: Pass) -> Array:
+        return (now.flips < n - 1) & (now.flips - now.best_flips < patience)
+
+    zero = jnp.zeros((), spins.dtype)
+    start = Pass(sides.field, zeros(graph), queue.start(graph), jnp.int32(0), zero, zero, zero, zero)
+    end = lax.while_loop(hopeful, flip, choose(start))
+    turn = put(end.turn, end.vertex, end.flips)
+    return jnp.where((turn > 0) & (turn <= end.best_flips), -spins, spins)

@@ -11,11 +11,11 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from .. import runtime
 from ..progress import progress
-from . import refine as local_search
 from .algorithms import Algorithm, built_in, traced
 from .contraction import ec
 from .graphs import Graph, Sparse, relabel
 from .inputs import UserGraph
+from .refine import climb, measure
 
 
 def solve_all(
@@ -100,11 +100,9 @@ def _best(
             trace = algorithm(graph, keys[start, 0], restart)
         else:
             trace = traced(algorithm, graph, keys[start, 0])
-        spins = jnp.where(trace.side, 1.0, -1.0)
-        field = local_search.field(graph, spins)
-        if refine:
-            spins, field = local_search.climb(graph, spins, field)
-        return (spins[ranks[start]] if shuffle else spins) > 0, -jnp.sum(spins * field)
+        sides = measure(graph, jnp.where(trace.side, 1.0, -1.0))
+        spins, _, score = climb(graph, sides) if refine else sides
+        return (spins[ranks[start]] if shuffle else spins) > 0, score
 
     pairs = np.array(list(product(range(count), range(len(starts)))), np.int32)
     sides, scores = runtime.each(

@@ -1,0 +1,136 @@
+"""The imaginary communication system of the last slide.
+
+A message is a permutation of the vertices. Its code word is the approximation set of the first
+graph so permuted. The receiver gets the second graph under the sent permutation, and decodes to the
+code word that shares the most cuts with it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from .. import runtime
+from ..errors import InputError, whole
+from ..maxcut.algorithms import Algorithm, named
+from ..maxcut.graphs import relabel
+from ..results import Result, Table
+from . import counting
+from .measure import solve_each
+from .pairs import MAX_TRIALS, NoisyPairs, permutations, trial_keys
+from .tally import moments
+from .trials import all_trials, chunk_size
+
+MAX_RATE = 16
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Transmission(Result):
+    """A code of rate r has 2^r words. `errors` has the error rate for every rate and step."""
+
+    rates: np.ndarray
+    error: np.ndarray  # at `step`
+    stderr: np.ndarray
+    errors: np.ndarray
+    step: int
+    content: float  # in bits, on the same pairs
+    chance: float
+    algorithm: str
+    trials: int
+
+    exported = ("rates", "error", "stderr", "step", "content", "chance", "algorithm", "trials")
+
+    def table(self) -> Table:
+        guessing = 1 - 0.5**self.rates
+        return {"rate": self.rates, "error": self.error, "stderr": self.stderr, "guessing": guessing}
+
+    def summary(self) -> list[str]:
+        return [
+            f"{self.algorithm} at step {self.step}, over {self.trials:,} messages. Its content is "
+            f"{self.content:.3g} bits, and chance is {self.chance:.3g}."
+        ]
+
+
+@runtime.precise
+def transmit(
+    master: Any,
+    noise: Any = "gaussian",
+    level: float | None = None,
+    algorithm: str | Algorithm = "ec",
+    rate: int = 8,
+    trials: int = 200,
+    seed: int = 0,
+    *,
+    step: int | None = None,
+    keep_missing: bool = False,
+) -> Transmission:
+    """The decoder's error rate for random codebooks of 2, 4 .. 2^rate permutations.
+
+    Each trial draws a new pair and codebook, and a tie is a fair guess among the tied words.
+    `step` defaults to the one with the most information.
+    """
+    source = NoisyPairs(master, noise, None if level is None else [level], seed, keep_missing)
+    (name, function), n = named(algorithm), source.n
+    rate, trials = whole("rate", rate, 1, MAX_RATE), whole("trials", trials, 1, MAX_TRIALS)
+    step = None if step is None else whole("step", step, 0, n - 1)
+    block = min(2**rate, 2 ** (chunk_size(n * n).bit_length() - 1))
+
+    def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
+        pairs = source.graphs(source.draw(numbers), source.levels[0])
+        sums, sound = _send(function, rate, block, pairs, source.key, numbers, counted)
+        if not sound:
+            raise InputError(f"the noise made NaN, or {name} gave steps that cannot be counted")
+        return sums
+
+    tally = all_trials(work, trials, 1)
+    (bits, chance, *errors), stderr = tally.mean(), tally.stderr()[2:]
+    step = int(bits.argmax()) if step is None else step
+    table = np.array(errors)
+    rates, content = np.arange(1, rate + 1), float(bits.max())
+    return Transmission(
+        rates, table[:, step], stderr[:, step], table, step, content, float(chance.max()), name, trials
+    )
+
+
+@jax.jit(static_argnums=(0, 1, 2), compiler_options=runtime.NATIVE)
+def _send(
+    algorithm: Algorithm,
+    rate: int,
+    block: int,
+    pairs: Float[Array, "1 2 n n"],
+    key: PRNGKeyArray,
+    trial: Array,
+    counted: Array,
+) -> tuple[Array, Array]:
+    (first, second), n = pairs[0], pairs.shape[-1]
+    _, coins, _, codebook = trial_keys(key, trial)[:, 0]
+    keys = jax.random.split(codebook, 2**rate)
+
+    def encode(graph: Array, keys: PRNGKeyArray) -> Any:
+        graphs = runtime.each(
+            lambda order, graph: relabel(graph, order), permutations(keys, n), shared=(graph,)
+        )
+        return solve_each(algorithm, graphs, jnp.broadcast_to(coins, len(keys)))
+
+    # The words are drawn alike, so the one sent may as well be the first.
+    received = jax.tree.map(lambda x: x[0], encode(second, keys[:1]))
+
+    def compare(keys: PRNGKeyArray) -> tuple[Array, Array, Array]:
+        words = encode(first, keys)
+        shared = jax.vmap(counting.overlap, (0, None))(words, received)
+        rank = 2 * shared.power - shared.less_one.astype(shared.power.dtype)
+        rank = jnp.where((shared.power == 1) & shared.less_one, 0, rank)  # 2^1 - 1 is 2^0
+        bits = jax.vmap(counting.bits, (0, None))(jax.tree.map(lambda x: x[:2], words), received)
+        return rank, bits, jax.vmap(counting.is_valid)(words).all()
+
+    ranks, bits, valid = lax.map(compare, keys.reshape(-1, block))
+    ranks, sizes = ranks.reshape(-1, n), 2 ** np.arange(1, rate + 1) - 1
+    beaten = (ranks > ranks[:1]).astype(int).cumsum(axis=0)[sizes] > 0
+    tied = (ranks == ranks[:1]).astype(int).cumsum(axis=0)[sizes]
+    errors = counting.BIT - jnp.where(beaten, 0, counting.BIT // tied)
+    rows = jnp.concatenate([bits.reshape(-1, n)[:2], errors])
+    return moments(rows[None], counted), valid.all() & jnp.isfinite(pairs).all()

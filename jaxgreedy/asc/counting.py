@@ -1,0 +1,101 @@
+"""Exact sizes and overlaps of approximation sets, at every step.
+
+Cuts are unordered and never trivial, so n vertices have 2^(n-1) - 1. Every count is a power of two
+or one less, and is kept in that form: n can be thousands.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Int
+
+from ..maxcut.traces import Contraction, Labelling, Trace, join
+
+BIT = 2**32  # logarithms are in fixed point, so that their sums do not depend on the order
+_DEFICIT = np.round(BIT * np.log2(1 - 0.5 ** np.arange(64).clip(1))).astype(np.int64)
+
+
+class Count(NamedTuple):
+    """2^power - 1 where `less_one`, else 2^power."""
+
+    power: Int[Array, "..."]
+    less_one: Bool[Array, "..."]
+
+    @property
+    def empty(self) -> Bool[Array, "..."]:
+        return (self.power == 0) & self.less_one
+
+    @property
+    def log2(self) -> Int[Array, "..."]:
+        deficit = jnp.take(_DEFICIT, self.power, mode="clip")
+        return self.power.astype(jnp.int64) * BIT + jnp.where(self.less_one, deficit, 0)
+
+
+def bits(first: Trace, second: Trace) -> Int[Array, " steps"]:
+    """log2(|C| |shared| / (|C'| |C''|)) in units of 1 / BIT, or 0 where no cut is shared."""
+    shared = overlap(first, second)
+    everything = Count(jnp.asarray(len(shared.power) - 1), jnp.asarray(True))
+    ratio = everything.log2 + shared.log2 - size(first).log2 - size(second).log2
+    return jnp.where(shared.empty, 0, ratio)
+
+
+def size(trace: Trace) -> Count:
+    """The cuts still open after each step."""
+    if isinstance(trace, Labelling):  # k unlabelled vertices leave 2^k, less one if a side is empty
+        return Count(_steps(len(trace.order))[::-1], _one_sided(trace))
+    n = len(trace.merges) + 2  # k super vertices leave 2^(k-1) - 1
+    return Count(jnp.maximum(n - _steps(n), 2) - 1, jnp.ones(n, bool))
+
+
+def overlap(first: Trace, second: Trace) -> Count:
+    """The cuts still open in both runs after each step."""
+    if isinstance(first, Labelling) and isinstance(second, Labelling):
+        return _labellings_overlap(first, second)
+    assert isinstance(first, Contraction) and isinstance(second, Contraction)
+    return _contractions_overlap(first, second)
+
+
+def _labellings_overlap(first: Labelling, second: Labelling) -> Count:
+    """2^l for each orientation in which the two agree, with l vertices labelled in neither."""
+    n = len(first.order)
+    steps = _steps(n)
+    when_first, when_second = (
+        jnp.zeros(n, jnp.int32).at[trace.order].set(steps) for trace in (first, second)
+    )
+    in_both, in_either = jnp.maximum(when_first, when_second), jnp.minimum(when_first, when_second)
+    same = first.side == second.side
+    as_is = steps < jnp.where(same, n, in_both).min()
+    mirrored = steps < jnp.where(same, in_both, n).min()
+    free = n - jnp.zeros(n, jnp.int32).at[in_either].add(1).cumsum(dtype=jnp.int32)
+    power = jnp.where(as_is & mirrored, free + 1, free)
+    agree, trivial = as_is | mirrored, _one_sided(first) & _one_sided(second)
+    return Count(jnp.where(agree, power, 0), ~agree | trivial)
+
+
+def _contractions_overlap(first: Contraction, second: Contraction) -> Count:
+    """2^(c-1) - 1, for c components in the union of the two partitions."""
+    n = len(first.merges) + 2
+    merges = jnp.stack([first.merges, second.merges], axis=1).reshape(-1, 2)
+    joined = lax.scan(join, _steps(n), merges)[1].astype(jnp.int32).reshape(-1, 2).sum(axis=1)
+    components = n - jnp.pad(joined, 1).cumsum()
+    return Count(components - 1, jnp.ones(n, bool))
+
+
+def is_valid(trace: Trace) -> Bool[Array, ""]:
+    """Whether each vertex is labelled once, or each merge joins two super vertices."""
+    if isinstance(trace, Labelling):
+        return (jnp.sort(trace.order) == _steps(len(trace.order))).all()
+    n = len(trace.merges) + 2
+    inside = ((trace.merges >= 0) & (trace.merges < n)).all()
+    return inside & lax.scan(join, _steps(n), trace.merges)[1].all()
+
+
+def _one_sided(trace: Labelling) -> Bool[Array, " steps"]:
+    sides, steps = trace.side[trace.order], _steps(len(trace.order))
+    return steps < jnp.where(sides == sides[0], len(steps), steps).min()
+
+
+def _steps(n: int) -> Int[Array, " n"]:
+    return jnp.arange(n, dtype=jnp.int32)

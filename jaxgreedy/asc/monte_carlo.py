@@ -1,0 +1,179 @@
+"""`information` and `pair_information`: stepwise information, estimated over many pairs."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from .. import runtime
+from ..errors import InputError, symmetric, whole
+from ..files import check_writable
+from ..maxcut.algorithms import ALGORITHMS, Algorithm, named
+from ..maxcut.inputs import require_dense
+from . import saved
+from .measure import measure
+from .noise import MAX_VERTICES
+from .pairs import MAX_TRIALS, Luck, NoisyPairs, luck
+from .study import Study
+from .tally import MAX_CHUNK, NOTHING, Tally
+from .trials import all_trials, chunk_size, from_all_hosts, run_trials
+
+_SAVE_EVERY = 1.0  # seconds
+
+
+@runtime.precise
+def information(
+    master: Any,
+    noise: Any = "gaussian",
+    levels: Any = None,
+    algorithms: Any = None,
+    trials: int = 1000,
+    seed: int = 0,
+    chance: bool = True,
+    *,
+    shuffle: bool = False,
+    keep_missing: bool = False,
+    out: str | Path | None = None,
+    resume: bool = False,
+    chunk: int | None = None,
+) -> Study:
+    """E[log2(|C| |shared| / (|C'| |C''|))] at each step, over noisy pairs of a master graph.
+
+    The numbers depend on the seed alone, not on the chunk size, the devices or the hosts.
+
+    Args:
+        master: one graph, in any form that `cut` takes.
+        noise: `gaussian`, `reversal`, or a JAX function of a key, an (n, n) graph and a level.
+        levels: by default the slides' own, 125 or 0.65. All levels share their random draws.
+        algorithms: names or functions, or a dict of them by name. By default, all five.
+        chance: also measure the content with the second graph's vertices shuffled.
+        shuffle: take the vertices in a random order, which each pair shares.
+        keep_missing: leave edges of weight 0 at 0.
+        out: a file to which the study is saved as it runs.
+        resume: go on from what `out` holds, up to `trials` in all.
+        chunk: the number of pairs solved at once.
+
+    >>> from jaxgreedy import gaussian_graph
+    >>> study = information(gaussian_graph(8), levels=[0], algorithms=["ec"], trials=2)
+    >>> round(float(2 ** study.content["ec"][0]))
+    127
+    """
+    source = NoisyPairs(master, noise, levels, seed, keep_missing)
+    chosen, n = _algorithms(algorithms), source.n
+    trials = whole("trials", trials, 1, MAX_TRIALS)
+    size = chunk_size(n * n) if chunk is None else whole("chunk", chunk, 1, MAX_CHUNK)
+    require_dense(n, copies=12 * size * len(runtime.lanes()))
+    settings = _settings(n, source.noise.name, source.levels, chosen, seed, chance, shuffle)
+    settings |= {"keep_missing": bool(keep_missing), "master": _digest(source.weights)}
+
+    def work(numbers: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        draws, shared = source.draw(numbers), luck(source.key, numbers, n, shuffle, chance)
+        graphs = (source.graphs(draws, level) for level in source.levels)
+        return np.stack([_sums(chosen, pairs, shared, counted) for pairs in graphs], axis=1)
+
+    if out is None:
+        if resume:
+            raise InputError("to resume, name the study's file with out (--out)")
+        return Study.of(all_trials(work, trials, size), settings, runtime.device_name())
+
+    # A function can change and keep its name, so the first trials' own numbers are a setting too.
+    numbers, first = np.arange(size, dtype=np.uint32), np.arange(size) == 0
+    settings["fingerprint"] = _digest(work(numbers, first)[0, ..., :n])
+    check_writable(path := Path(out))
+    tally = saved.starting_point(path, settings, trials, resume) or NOTHING
+    if len(set(from_all_hosts(tally.trials).tolist())) > 1:
+        raise InputError(f"the hosts see different contents in {path}: put it on a shared disk")
+    tally = _saving(run_trials(work, tally, trials, size), tally, path, settings)
+    return Study.of(tally, settings, runtime.device_name())
+
+
+@runtime.precise
+def pair_information(
+    first: Any,
+    second: Any,
+    algorithms: Any = None,
+    seed: int = 0,
+    chance: bool = True,
+    *,
+    shuffle: bool = False,
+) -> Study:
+    """The same for measured pairs, each (pairs, n, n). The study has one level, numbered 0."""
+    first, second = symmetric("first", first), symmetric("second", second)
+    if first.shape != second.shape:
+        raise InputError(f"the two stacks differ in shape: {first.shape} and {second.shape}")
+    n = whole("the number of vertices", first.shape[-1], 2, MAX_VERTICES)
+    require_dense(n, copies=12 * len(runtime.lanes()))
+    first, second = first.reshape(-1, n, n), second.reshape(-1, n, n)
+    chosen, key = _algorithms(algorithms), runtime.random_key(seed)
+
+    def work(numbers: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        rows = numbers % len(first)
+        pairs = np.stack([first[rows], second[rows]], axis=1) * ~np.eye(n, dtype=bool)
+        return _sums(chosen, pairs, luck(key, numbers, n, shuffle, chance), counted)[:, None]
+
+    settings = _settings(n, "measured", [0], chosen, seed, chance, shuffle)
+    return Study.of(all_trials(work, len(first), chunk_size(n * n)), settings, runtime.device_name())
+
+
+def _algorithms(given: Any) -> dict[str, Algorithm]:
+    if isinstance(given, Mapping):
+        pairs = [(str(name), named(algorithm)[1]) for name, algorithm in given.items()]
+    elif isinstance(given, str) or callable(given):
+        pairs = [named(given)]
+    else:
+        pairs = [named(algorithm) for algorithm in (ALGORITHMS if given is None else given)]
+    if not pairs or len(dict(pairs)) < len(pairs):
+        raise InputError("give one algorithm or more, each under a name of its own")
+    return dict(pairs)
+
+
+def _settings(
+    n: int, noise: str, levels: Any, algorithms: Iterable[str], seed: int, chance: bool, shuffle: bool
+) -> dict[str, Any]:
+    return {
+        "vertices": n,
+        "noise": noise,
+        "levels": [float(level) for level in levels],
+        "algorithms": list(algorithms),
+        "seed": int(seed),
+        "chance": bool(chance),
+        "shuffle": bool(shuffle),
+    }
+
+
+def _sums(algorithms: dict[str, Algorithm], pairs: Any, shared: Luck, counted: Any) -> np.ndarray:
+    sums, finite, valid = jax.device_get(measure((*algorithms.values(),), pairs, shared, counted))
+    if not finite:
+        raise InputError("the noise made weights that are NaN or infinite")
+    if not valid.all():
+        raise InputError(
+            f"{list(algorithms)[valid.argmin()]} gave steps that cannot be counted: it must label "
+            "each vertex once, or merge two different super vertices each time"
+        )
+    return sums
+
+
+def _saving(tallies: Iterable[Tally], tally: Tally, path: Path, settings: dict[str, Any]) -> Tally:
+    """Run to the end, saving now and then, and last of all whatever stops the run."""
+    due, written = 0.0, tally.trials
+
+    def save() -> None:
+        if jax.process_index() == 0 and tally.trials > written:
+            saved.write(path, saved.Saved(settings, tally, runtime.device_name()))
+
+    try:
+        for tally in tallies:
+            if (start := time.monotonic()) >= due:
+                save()
+                written, due = tally.trials, start + max(_SAVE_EVERY, 20 * (time.monotonic() - start))
+    finally:
+        save()
+    return tally
+
+
+def _digest(array: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array)).hexdigest()[:16]
