@@ -78,6 +78,11 @@ def each(
     return lax.optimization_barrier(marked)[0]
 
 
+def over(kernel: Callable[[Any], T], few: Any) -> T:
+    """Map over a few items inside a kernel of `each`."""
+    return lax.map(kernel, few) if on_cpu() else jax.vmap(kernel)(few)
+
+
 def lanes() -> list[jax.Device]:
     """A device for each chunk that can run at once: one a core on the CPU, two a GPU."""
     devices = jax.local_devices()

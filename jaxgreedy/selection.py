@@ -59,6 +59,11 @@ def get(array: Array, index: Array) -> Array:
     return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
+def gather(array: Array, indices: Array) -> Array:
+    """`array[indices]`, for indices known to be in range."""
+    return array.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
 def put(array: Array, index: Array, value: Array | float, axis: int = 0) -> Array:
     """`array.at[index].set(value)`, but never a scatter, which a native loop cannot run."""
     value = jnp.asarray(value, array.dtype)

@@ -16,12 +16,13 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import runtime
 from ..errors import InputError, whole
-from ..maxcut.algorithms import Algorithm, named
+from ..maxcut.algorithms import Algorithm, built_in, named, traced
 from ..maxcut.graphs import relabel
+from ..maxcut.traces import Trace
 from ..results import Result, Table
 from . import counting
-from .measure import solve_each
-from .pairs import MAX_TRIALS, NoisyPairs, permutations, trial_keys
+from .pairs import MAX_TRIALS, NoisyPairs
+from .streams import permutation, trial_keys
 from .tally import moments
 from .trials import all_trials, chunk_size
 
@@ -107,14 +108,14 @@ def _send(
     counted: Array,
 ) -> tuple[Array, Array]:
     (first, second), n = pairs[0], pairs.shape[-1]
-    _, coins, _, codebook = trial_keys(key, trial)[:, 0]
+    _, coins, _, codebook = trial_keys(key, trial[0])
     keys = jax.random.split(codebook, 2**rate)
 
-    def encode(graph: Array, keys: PRNGKeyArray) -> Any:
-        graphs = runtime.each(
-            lambda order, graph: relabel(graph, order), permutations(keys, n), shared=(graph,)
-        )
-        return solve_each(algorithm, graphs, jnp.broadcast_to(coins, len(keys)))
+    def encode(graph: Array, keys: PRNGKeyArray) -> Trace:
+        def solve(key: PRNGKeyArray, graph: Array, coins: PRNGKeyArray) -> Trace:
+            return traced(algorithm, relabel(graph, permutation(key, n)), coins)
+
+        return runtime.each(solve, keys, shared=(graph, coins), native=built_in(algorithm))
 
     # The words are drawn alike, so the one sent may as well be the first.
     received = jax.tree.map(lambda x: x[0], encode(second, keys[:1]))

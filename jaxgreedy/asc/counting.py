@@ -12,6 +12,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int
 
 from ..maxcut.traces import Contraction, Labelling, Trace, join
+from ..selection import get, put
 
 BIT = 2**32  # logarithms are in fixed point, so that their sums do not depend on the order
 _DEFICIT = np.round(BIT * np.log2(1 - 0.5 ** np.arange(64).clip(1))).astype(np.int64)
@@ -61,14 +62,13 @@ def _labellings_overlap(first: Labelling, second: Labelling) -> Count:
     """2^l for each orientation in which the two agree, with l vertices labelled in neither."""
     n = len(first.order)
     steps = _steps(n)
-    when_first, when_second = (
-        jnp.zeros(n, jnp.int32).at[trace.order].set(steps) for trace in (first, second)
-    )
-    in_both, in_either = jnp.maximum(when_first, when_second), jnp.minimum(when_first, when_second)
+    when_first, when_second = _when(first), _when(second)
+    in_both = jnp.maximum(when_first, when_second)
     same = first.side == second.side
     as_is = steps < jnp.where(same, n, in_both).min()
     mirrored = steps < jnp.where(same, in_both, n).min()
-    free = n - jnp.zeros(n, jnp.int32).at[in_either].add(1).cumsum(dtype=jnp.int32)
+    new = (when_second[first.order] >= steps), (when_first[second.order] > steps)
+    free = n - _running_sum(new[0].astype(jnp.int32) + new[1].astype(jnp.int32))
     power = jnp.where(as_is & mirrored, free + 1, free)
     agree, trivial = as_is | mirrored, _one_sided(first) & _one_sided(second)
     return Count(jnp.where(agree, power, 0), ~agree | trivial)
@@ -79,7 +79,7 @@ def _contractions_overlap(first: Contraction, second: Contraction) -> Count:
     n = len(first.merges) + 2
     merges = jnp.stack([first.merges, second.merges], axis=1).reshape(-1, 2)
     joined = lax.scan(join, _steps(n), merges)[1].astype(jnp.int32).reshape(-1, 2).sum(axis=1)
-    components = n - jnp.pad(joined, 1).cumsum()
+    components = n - _running_sum(jnp.pad(joined, 1).astype(jnp.int32))
     return Count(components - 1, jnp.ones(n, bool))
 
 
@@ -90,6 +90,16 @@ def is_valid(trace: Trace) -> Bool[Array, ""]:
     n = len(trace.merges) + 2
     inside = ((trace.merges >= 0) & (trace.merges < n)).all()
     return inside & lax.scan(join, _steps(n), trace.merges)[1].all()
+
+
+def _when(trace: Labelling) -> Int[Array, " n"]:
+    """The step at which each vertex is labelled."""
+    n = len(trace.order)
+    return lax.fori_loop(0, n, lambda t, when: put(when, get(trace.order, t), t), _steps(n))
+
+
+def _running_sum(values: Int[Array, " n"]) -> Int[Array, " n"]:
+    return lax.scan(lambda total, value: (total + value,) * 2, jnp.int32(0), values)[1]
 
 
 def _one_sided(trace: Labelling) -> Bool[Array, " steps"]:

@@ -14,7 +14,8 @@ from ..errors import InputError, TooLarge, numbers, whole
 from ..maxcut.graphs import relabel
 from ..results import Result, Table
 from .counting import BIT
-from .pairs import MAX_TRIALS, NoisyPairs, luck
+from .pairs import MAX_TRIALS, NoisyPairs
+from .streams import permutation, trial_keys
 from .tally import moments
 from .trials import all_trials, chunk_size
 
@@ -89,8 +90,7 @@ def gamma_information(
         raise InputError("gammas must be one number or more, none negative")
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
-        scramble = luck(source.key, numbers, n, False, True).scramble
-        return _measure(pairs(numbers), scramble, gammas, counted)
+        return _measure(pairs(numbers), source.key, numbers, gammas, counted)
 
     tally = all_trials(work, trials, size)
     bits, chance = tally.mean()
@@ -98,14 +98,15 @@ def gamma_information(
 
 
 @jax.jit
-def _measure(pairs: Array, scramble: Array, gammas: Array, counted: Array) -> Array:
-    def one(pair: Array, scramble: Array) -> Array:
+def _measure(pairs: Array, key: Array, trials: Array, gammas: Array, counted: Array) -> Array:
+    def one(pair: Array, trial: Array) -> Array:
+        scramble = permutation(trial_keys(key, trial).scramble, pair.shape[-1])
         graphs = jnp.concatenate([pair, relabel(pair[1], scramble)[None]]).astype(float)
         sizes, shared = (count.astype(float) for count in gamma_counts(graphs, gammas))
         ratio = (2.0 ** (len(scramble) - 1) - 1) * shared / (sizes[:1] * sizes[1:])
         return jnp.round(jnp.where(shared > 0, jnp.log2(ratio), 0) * BIT).astype(jnp.int64)
 
-    return moments(jax.vmap(one)(pairs, scramble), counted)
+    return moments(jax.vmap(one)(pairs, trials), counted)
 
 
 def gamma_counts(

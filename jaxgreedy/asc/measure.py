@@ -1,18 +1,19 @@
 """Solving and counting one chunk of pairs, on the device."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from .. import runtime
 from ..maxcut.algorithms import Algorithm, built_in, traced
 from ..maxcut.graphs import relabel
-from ..maxcut.traces import Contraction, Trace
+from ..selection import put
 from . import counting
-from .pairs import Luck
+from .noise import Noise
+from .streams import Keys, permutation, trial_keys
 from .tally import moments
 
 # Each row of results holds the bits at every step, then these two.
@@ -25,49 +26,62 @@ class Measured(NamedTuple):
     valid: Bool[Array, " algorithms"]
 
 
-@jax.jit(static_argnums=0, compiler_options=runtime.NATIVE)
+class Design(NamedTuple):
+    algorithms: tuple[Algorithm, ...]
+    shuffle: bool
+    chance: bool
+
+
+@jax.jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)
 def measure(
-    algorithms: tuple[Algorithm, ...],
-    pairs: Float[Array, "pairs 2 n n"],
-    luck: Luck,
+    design: Design,
+    noise: Noise | None,
+    draws: Any,
+    context: tuple[Any, ...],
+    key: PRNGKeyArray,
+    trials: Int[Array, " pairs"],
     counted: Bool[Array, " pairs"],
 ) -> Measured:
-    graphs = [pairs[:, 0], pairs[:, 1]]
-    if luck.order is not None:
-        graphs = [runtime.each(relabel, graph, luck.order) for graph in graphs]
-    if luck.scramble is not None:
-        graphs.append(runtime.each(relabel, graphs[1], luck.scramble))
-    stack, coins = jnp.concatenate(graphs), jnp.concatenate([luck.coins] * len(graphs))
+    """Each pair is `noise.pair(draw, *context)`, or the draw itself if there is no noise.
 
-    rows, sides, valid = [], [], []
-    for algorithm in algorithms:
-        traces = solve_each(algorithm, stack, coins)
-        valid.append(built_in(algorithm) or jax.vmap(counting.is_valid)(traces).all())
-        first = jax.tree.map(lambda x: x[: len(pairs)], traces)
-        firsts = jax.tree.map(lambda x: jnp.concatenate([x] * (len(graphs) - 1)), first)
-        others = jax.tree.map(lambda x: x[len(pairs) :], traces)
-        native = isinstance(traces, Contraction)
-        bits = runtime.each(counting.bits, firsts, others, native=native)
-        rows.append(bits.reshape(len(graphs) - 1, len(pairs), -1).swapaxes(0, 1))
-        sides.append(runtime.each(lambda trace: trace.side, first, native=native))
+    A pair is made, solved and counted in one go, while it is in the cache.
+    """
 
-    bits = jnp.stack(rows, axis=1)
-    peak = bits.max(axis=-1, keepdims=True)
-    quality = jnp.broadcast_to(_quality(graphs[0], jnp.stack(sides, axis=1))[..., None, None], peak.shape)
-    sums = moments(jnp.concatenate([bits, peak, quality], axis=-1), counted)
-    return Measured(sums, jnp.isfinite(pairs).all(), jnp.array(valid))
+    def one(draw: Any, trial: Array, key: PRNGKeyArray, *context: Any) -> tuple[Array, ...]:
+        pair = draw if noise is None else noise.pair(draw, *context)
+        return _one_pair(design, pair, trial_keys(key, trial))
+
+    native = all(map(built_in, design.algorithms))
+    rows, finite, valid = runtime.each(one, draws, trials, shared=(key, *context), native=native)
+    return Measured(moments(rows, counted), finite.all(), valid.all(axis=0))
 
 
-def solve_each(algorithm: Algorithm, graphs: Float[Array, "b n n"], coins: PRNGKeyArray) -> Trace:
-    def solve(graph: Array, key: PRNGKeyArray) -> Trace:
-        return traced(algorithm, graph, key)
+def _one_pair(
+    design: Design, pair: Float[Array, "2 n n"], keys: Keys
+) -> tuple[Int[Array, "algorithms rows n+2"], Array, Array]:
+    graphs, n = pair, pair.shape[-1]
+    if design.shuffle:
+        graphs = runtime.over(partial(relabel, order=permutation(keys.order, n)), graphs)
+    if design.chance:
+        scrambled = relabel(graphs[1], permutation(keys.scramble, n))
+        graphs = put(jnp.pad(graphs, ((0, 1), (0, 0), (0, 0))), 2, scrambled)
+    totals = abs(pair).sum(axis=2).astype(float).sum(axis=1) / 2
+    results = [_run(algorithm, graphs, keys.coins, totals[0]) for algorithm in design.algorithms]
+    rows, valid = map(jnp.stack, zip(*results, strict=True))
+    return rows, jnp.isfinite(totals).all(), valid
 
-    return runtime.each(solve, graphs, coins, native=built_in(algorithm))
 
+def _run(
+    algorithm: Algorithm, graphs: Float[Array, "copies n n"], coins: PRNGKeyArray, total: Array
+) -> tuple[Int[Array, "rows n+2"], Bool[Array, ""]]:
+    """Solve each graph, and set the first run against each of the others."""
+    traces = runtime.over(lambda graph: traced(algorithm, graph, coins), graphs)
+    first, others = jax.tree.map(lambda x: x[0], traces), jax.tree.map(lambda x: x[1:], traces)
+    bits = runtime.over(partial(counting.bits, first), others)
 
-def _quality(graphs: Float[Array, "b n n"], sides: Bool[Array, "b cuts n"]) -> Int[Array, "b cuts"]:
-    """Each cut's share of its graph's absolute weight, in fixed point."""
-    toward = jnp.matmul(sides.astype(graphs.dtype), graphs, precision=lax.Precision.HIGHEST)
-    cut = jnp.where(sides, 0, toward).astype(float).sum(axis=-1)
-    total = abs(graphs).sum(axis=1).astype(float).sum(axis=1, keepdims=True) / 2
-    return jnp.round(jnp.where(total > 0, cut / total, 0) * counting.BIT).astype(jnp.int64)
+    side = first.side.astype(graphs.dtype)
+    cut = ((graphs[0] * side[None]).sum(axis=1) * (1 - side)).astype(float).sum()
+    quality = jnp.round(jnp.where(total > 0, cut / total, 0) * counting.BIT).astype(jnp.int64)
+    peak = bits.max(axis=1, keepdims=True)
+    valid = built_in(algorithm) or jax.vmap(counting.is_valid)(traces).all()
+    return jnp.hstack([bits, peak, jnp.full_like(peak, quality)]), jnp.asarray(valid)

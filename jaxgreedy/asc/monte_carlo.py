@@ -15,9 +15,9 @@ from ..files import check_writable
 from ..maxcut.algorithms import ALGORITHMS, Algorithm, named
 from ..maxcut.inputs import require_dense
 from . import saved
-from .measure import measure
-from .noise import MAX_VERTICES
-from .pairs import MAX_TRIALS, Luck, NoisyPairs, luck
+from .measure import Design, Measured, measure
+from .noise import MAX_VERTICES, NOISES
+from .pairs import MAX_TRIALS, NoisyPairs
 from .study import Study
 from .tally import MAX_CHUNK, NOTHING, Tally
 from .trials import all_trials, chunk_size, from_all_hosts, run_trials
@@ -69,11 +69,17 @@ def information(
     require_dense(n, copies=12 * size * len(runtime.lanes()))
     settings = _settings(n, source.noise.name, source.levels, chosen, seed, chance, shuffle)
     settings |= {"keep_missing": bool(keep_missing), "master": _digest(source.weights)}
+    design = Design(tuple(chosen.values()), bool(shuffle), bool(chance))
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> np.ndarray:
-        draws, shared = source.draw(numbers), luck(source.key, numbers, n, shuffle, chance)
-        graphs = (source.graphs(draws, level) for level in source.levels)
-        return np.stack([_sums(chosen, pairs, shared, counted) for pairs in graphs], axis=1)
+        draws, sums = source.draw(numbers), []
+        for level in source.levels:
+            if source.noise in NOISES.values():
+                pairs = source.noise, draws, source.at(level)
+            else:  # a user's function cannot run inside the native loop
+                pairs = None, source.graphs(draws, level), ()
+            sums.append(_sums(chosen, measure(design, *pairs, source.key, numbers, counted)))
+        return np.stack(sums, axis=1)
 
     if out is None:
         if resume:
@@ -109,11 +115,12 @@ def pair_information(
     require_dense(n, copies=12 * len(runtime.lanes()))
     first, second = first.reshape(-1, n, n), second.reshape(-1, n, n)
     chosen, key = _algorithms(algorithms), runtime.random_key(seed)
+    design = Design(tuple(chosen.values()), bool(shuffle), bool(chance))
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> np.ndarray:
         rows = numbers % len(first)
         pairs = np.stack([first[rows], second[rows]], axis=1) * ~np.eye(n, dtype=bool)
-        return _sums(chosen, pairs, luck(key, numbers, n, shuffle, chance), counted)[:, None]
+        return _sums(chosen, measure(design, None, pairs, (), key, numbers, counted))[:, None]
 
     settings = _settings(n, "measured", [0], chosen, seed, chance, shuffle)
     return Study.of(all_trials(work, len(first), chunk_size(n * n)), settings, runtime.device_name())
@@ -145,8 +152,8 @@ def _settings(
     }
 
 
-def _sums(algorithms: dict[str, Algorithm], pairs: Any, shared: Luck, counted: Any) -> np.ndarray:
-    sums, finite, valid = jax.device_get(measure((*algorithms.values(),), pairs, shared, counted))
+def _sums(algorithms: dict[str, Algorithm], measured: Measured) -> np.ndarray:
+    sums, finite, valid = jax.device_get(measured)
     if not finite:
         raise InputError("the noise made weights that are NaN or infinite")
     if not valid.all():

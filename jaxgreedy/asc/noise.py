@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from .. import runtime
 from ..errors import InputError, amount, one_of, whole
 from ..maxcut.inputs import require_dense
+from ..selection import gather
+from .streams import words
 
 MAX_VERTICES = 16_384
 
@@ -49,52 +50,56 @@ def _undirected(weights: np.ndarray) -> np.ndarray:
 
 class Master(NamedTuple):
     weights: Float[Array, "n n"]
-    ends: Float[Array, ""]  # the lightest weight plus the heaviest
+    noisy: Bool[Array, "n n"]  # the edges that noise may touch; the rest weigh 0
+    ends: Float[Array, ""]  # the lightest of their weights plus the heaviest
 
 
 class Noise(NamedTuple):
-    """`draw(keys, n)` is made once for a chunk of pairs, and `apply` for each pair and level."""
+    """`draw(key, n)` is made once for a pair, and `apply(draw, master, level)` once a level."""
 
     name: str
     draw: Callable[[PRNGKeyArray, int], Any]
     apply: Callable[[Any, Master, Array], Float[Array, "2 n n"]]
     levels: tuple[float, float]
 
-
-def _uniforms(keys: PRNGKeyArray, n: int) -> Float[Array, "pairs 2 edges"]:
-    """One number in (0, 1) for each edge of both copies. One 64-bit draw serves the two."""
-    words = jax.vmap(lambda key: jax.random.bits(key, (n * (n - 1) // 2,), jnp.uint64))(keys)
-    halves = jnp.stack([words >> 32, words], axis=1).astype(jnp.uint32)
-    return ((halves >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
+    def pair(self, draw: Any, master: Master, level: Array) -> Float[Array, "2 n n"]:
+        return jnp.where(master.noisy[None], self.apply(draw, master, level), 0)
 
 
-def _on_edges(values: Float[Array, "pairs 2 edges"], n: int) -> Float[Array, "pairs 2 n n"]:
-    i, j = jnp.indices((n, n), jnp.int32)
+Draws = tuple[Float[Array, " edges"], ...]  # one array a copy
+
+
+def _uniforms(key: PRNGKeyArray, n: int) -> Draws:
+    halves = words(key, n * (n - 1) // 2)
+    return tuple(((half >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23 for half in halves)
+
+
+def _normals(key: PRNGKeyArray, n: int) -> Draws:
+    return tuple(math.sqrt(2) * lax.erf_inv(2 * uniform - 1) for uniform in _uniforms(key, n))
+
+
+def _on_edges(draws: Draws, like: Float[Array, "n n"]) -> Float[Array, "2 n n"]:
+    i, j = jnp.indices(like.shape, jnp.int32)
     high, low = jnp.maximum(i, j), jnp.minimum(i, j)
-    edge = (high * (high - 1) >> 1) + low
-    rows = values.reshape(2 * len(values), -1)
-    return runtime.each(partial(jnp.take, mode="clip"), rows, shared=(edge,)).reshape(-1, 2, n, n)
+    edge = jnp.where(i == j, 0, (high * (high - 1) >> 1) + low)
+    return runtime.over(lambda row: gather(row, edge), jnp.stack(draws)).astype(like.dtype)
 
 
-def _normals(keys: PRNGKeyArray, n: int) -> Float[Array, "pairs 2 n n"]:
-    return _on_edges(math.sqrt(2) * lax.erf_inv(2 * _uniforms(keys, n) - 1), n)
-
-
-def _add(normals: Array, master: Master, sigma: Array) -> Array:
+def _add(normals: Draws, master: Master, sigma: Array) -> Array:
     """Add N(0, sigma^2). A weight that would change its sign becomes 0."""
     weights = master.weights[None]
-    noisy = weights + sigma * normals.astype(weights.dtype)
-    return jnp.where(weights < 0, jnp.minimum(noisy, 0), jnp.maximum(noisy, 0))
+    noisy = weights + sigma * _on_edges(normals, master.weights)
+    return jnp.where((noisy < 0) == (weights < 0), noisy, 0)
 
 
-def _reverse(uniforms: Array, master: Master, p: Array) -> Array:
+def _reverse(uniforms: Draws, master: Master, p: Array) -> Array:
     """With probability p, mirror a weight about the middle of the range: heavy becomes light."""
     weights = master.weights[None]
-    return jnp.where(uniforms.astype(p.dtype) < p, master.ends - weights, weights)
+    return jnp.where(_on_edges(uniforms, master.weights) < p, master.ends - weights, weights)
 
 
 GAUSSIAN = Noise("gaussian", _normals, _add, (0, 1e100))
-REVERSAL = Noise("reversal", lambda keys, n: _on_edges(_uniforms(keys, n), n), _reverse, (0, 1))
+REVERSAL = Noise("reversal", _uniforms, _reverse, (0, 1))
 NOISES = {noise.name: noise for noise in (GAUSSIAN, REVERSAL)}
 
 
@@ -113,8 +118,8 @@ class _UsersOwn(NamedTuple):
         return jax.vmap(copy)(keys)
 
 
-def _two_keys(keys: PRNGKeyArray, n: int) -> PRNGKeyArray:
-    return jax.vmap(jax.random.split)(keys)
+def _two_keys(key: PRNGKeyArray, n: int) -> PRNGKeyArray:
+    return jax.random.split(key)
 
 
 def as_noise(noise: Any) -> Noise:

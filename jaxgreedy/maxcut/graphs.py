@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from ..selection import argmin, get, ordered, put, unordered
+from ..selection import argmin, gather, get, ordered, put, unordered
 
 State = TypeVar("State")
 Vertex = Int[Array, ""]
@@ -74,11 +74,7 @@ def _lighter(weights: Array) -> Array:
 def relabel(graph: Graph, order: Int[Array, " n"], rank: Int[Array, " n"] | None = None) -> Graph:
     """The graph whose vertex v is the old `order[v]`. A sparse one needs the inverse, `rank`."""
     if not isinstance(graph, Sparse):
-        return _take(_take(graph, order, 0), order, 1)
+        return gather(graph.ravel(), order[:, None] * len(order) + order[None])
     assert rank is not None
     start, stop, ends, weights, degrees, heaviest = graph
     return Sparse(start[order], stop[order], rank[ends], weights, degrees[order], heaviest[order])
-
-
-def _take(matrix: Array, order: Array, axis: int) -> Array:
-    return jnp.take(matrix, order, axis, mode="clip")

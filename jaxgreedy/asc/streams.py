@@ -1,0 +1,43 @@
+"""A trial's random numbers. They depend only on the seed and on the trial's number."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int, PRNGKeyArray, UInt32
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+
+
+class Keys(NamedTuple):
+    noise: PRNGKeyArray
+    coins: PRNGKeyArray  # both runs of a pair share these
+    order: PRNGKeyArray  # and this
+    scramble: PRNGKeyArray
+
+
+def trial_keys(key: PRNGKeyArray, trial: Int[Array, ""]) -> Keys:
+    return Keys(*jax.random.split(jax.random.fold_in(key, trial), 4))
+
+
+def words(key: PRNGKeyArray, count: int) -> tuple[UInt32[Array, " count"], UInt32[Array, " count"]]:
+    """The two halves of `jax.random.bits(key, count, uint64)`, which is Threefry-2x32.
+
+    On the CPU, JAX runs the rounds as a loop over memory. Unrolled, they take a third of the time.
+    """
+    k0, k1 = jax.random.key_data(key)
+    schedule = k0, k1, k0 ^ k1 ^ 0x1BD11BDA
+    a, b = jnp.full(count, k0), jnp.arange(count, dtype=jnp.uint32) + k1
+    for group in range(1, 6):
+        for shift in _ROTATIONS[(group - 1) % 2]:
+            a = a + b
+            b = (b << shift | b >> 32 - shift) ^ a
+        a, b = a + schedule[group % 3], b + schedule[(group + 1) % 3] + group
+    return a, b
+
+
+def permutation(key: PRNGKeyArray, n: int) -> Int[Array, " n"]:
+    """The ranks of n random numbers. Counting them is less work than a graph, and needs no sort."""
+    draws, index = jax.random.bits(key, (n,), jnp.uint32), jnp.arange(n, dtype=jnp.int32)
+    tie = (draws[None] == draws[:, None]) & (index[None] < index[:, None])
+    return ((draws[None] < draws[:, None]) | tie).astype(jnp.int32).sum(axis=1, dtype=jnp.int32)
