@@ -166,4 +166,6 @@ def _contraction_bits(first, second, less_one, total):
         if components == 1:
             break
         size, shared = max(n - t, 2) - 1, components - 1
-        total[t] += n - 1 + less_one[n - 1] + shared + less_one[shared] - 2 * (size + less_one[size])
+        total[t] += (
+            n - 1 + less_one[n - 1] + shared + less_one[shared] - 2 * (size + less_one[size])
+        )

@@ -21,7 +21,9 @@ def information(master: np.ndarray, sigma: float, trials: int, seed: int = 0) ->
         edges[:, 1:] = np.maximum(master[upper].astype(np.float32) + np.float32(sigma) * noise, 0)
         pairs = np.take(edges, edge, axis=1)
         scrambles = random.permuted(np.tile(np.arange(n), (b, 1)), axis=1)
-        scrambled = [graph[order][:, order] for graph, order in zip(pairs[b:], scrambles, strict=True)]
+        scrambled = [
+            graph[order][:, order] for graph, order in zip(pairs[b:], scrambles, strict=True)
+        ]
         graphs = np.concatenate([pairs, scrambled])
         coins = np.tile(random.random((b, n), np.float32), (3, 1))
         for name in NAMES:

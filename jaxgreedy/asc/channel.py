@@ -47,7 +47,12 @@ class Transmission(Result):
 
     def table(self) -> Table:
         guessing = 1 - 0.5**self.rates
-        return {"rate": self.rates, "error": self.error, "stderr": self.stderr, "guessing": guessing}
+        return {
+            "rate": self.rates,
+            "error": self.error,
+            "stderr": self.stderr,
+            "guessing": guessing,
+        }
 
     def summary(self) -> list[str]:
         return [
@@ -93,7 +98,15 @@ def transmit(
     table = np.array(errors)
     rates, content = np.arange(1, rate + 1), float(bits.max())
     return Transmission(
-        rates, table[:, step], stderr[:, step], table, step, content, float(chance.max()), name, trials
+        rates,
+        table[:, step],
+        stderr[:, step],
+        table,
+        step,
+        content,
+        float(chance.max()),
+        name,
+        trials,
     )
 
 

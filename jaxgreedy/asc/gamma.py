@@ -34,7 +34,16 @@ class GammaStudy(Result):
     chance_bits: np.ndarray
     trials: int
 
-    exported = ("gammas", "bits", "stderr", "chance_bits", "content", "best_gamma", "chance", "trials")
+    exported = (
+        "gammas",
+        "bits",
+        "stderr",
+        "chance_bits",
+        "content",
+        "best_gamma",
+        "chance",
+        "trials",
+    )
 
     @property
     def content(self) -> float:
@@ -49,7 +58,12 @@ class GammaStudy(Result):
         return float(self.chance_bits.max())
 
     def table(self) -> Table:
-        return {"gamma": self.gammas, "bits": self.bits, "stderr": self.stderr, "chance": self.chance_bits}
+        return {
+            "gamma": self.gammas,
+            "bits": self.bits,
+            "stderr": self.stderr,
+            "chance": self.chance_bits,
+        }
 
     def summary(self) -> list[str]:
         return [

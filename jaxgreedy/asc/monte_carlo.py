@@ -123,7 +123,9 @@ def pair_information(
         return _sums(chosen, measure(design, None, pairs, (), key, numbers, counted))[:, None]
 
     settings = _settings(n, "measured", [0], chosen, seed, chance, shuffle)
-    return Study.of(all_trials(work, len(first), chunk_size(n * n)), settings, runtime.device_name())
+    return Study.of(
+        all_trials(work, len(first), chunk_size(n * n)), settings, runtime.device_name()
+    )
 
 
 def _algorithms(given: Any) -> dict[str, Algorithm]:
@@ -139,7 +141,13 @@ def _algorithms(given: Any) -> dict[str, Algorithm]:
 
 
 def _settings(
-    n: int, noise: str, levels: Any, algorithms: Iterable[str], seed: int, chance: bool, shuffle: bool
+    n: int,
+    noise: str,
+    levels: Any,
+    algorithms: Iterable[str],
+    seed: int,
+    chance: bool,
+    shuffle: bool,
 ) -> dict[str, Any]:
     return {
         "vertices": n,
@@ -176,7 +184,10 @@ def _saving(tallies: Iterable[Tally], tally: Tally, path: Path, settings: dict[s
         for tally in tallies:
             if (start := time.monotonic()) >= due:
                 save()
-                written, due = tally.trials, start + max(_SAVE_EVERY, 20 * (time.monotonic() - start))
+                written, due = (
+                    tally.trials,
+                    start + max(_SAVE_EVERY, 20 * (time.monotonic() - start)),
+                )
     finally:
         save()
     return tally

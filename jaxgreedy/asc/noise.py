@@ -71,7 +71,9 @@ Draws = tuple[Float[Array, " edges"], ...]  # one array a copy
 
 def _uniforms(key: PRNGKeyArray, n: int) -> Draws:
     halves = words(key, n * (n - 1) // 2)
-    return tuple(((half >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23 for half in halves)
+    return tuple(
+        ((half >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23 for half in halves
+    )
 
 
 def _normals(key: PRNGKeyArray, n: int) -> Draws:

@@ -78,7 +78,9 @@ class Study(Result):
         return {
             "level": self.levels.repeat(len(self.bits)),
             "algorithm": list(self.bits) * len(self.levels),
-            **{name: np.stack([*by.values()], axis=1).ravel() for name, by in columns.items() if by},
+            **{
+                name: np.stack([*by.values()], axis=1).ravel() for name, by in columns.items() if by
+            },
         }
 
     def summary(self) -> list[str]:

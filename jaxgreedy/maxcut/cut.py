@@ -88,12 +88,12 @@ def cut(
     sides = solve_all(graphs, function, restarts, bool(refine), bool(shuffle), key)
     values = [graph.value(side) for graph, side in zip(graphs, sides, strict=True)]
     answers: Any = [
-        side if graph.nodes is None else dict(zip(graph.nodes, side.tolist(), strict=True))
+        dict(zip(graph.nodes or (), side.tolist(), strict=True)) if graph.named else side
         for graph, side in zip(graphs, sides, strict=True)
     ]
     if not batch:
         return Cut(answers[0], values[0], name, runtime.device_name())
-    if all(graph.nodes is None and graph.size == graphs[0].size for graph in graphs):
+    if all(not graph.named and graph.size == graphs[0].size for graph in graphs):
         answers = np.stack(answers)
     alike = len({type(value) for value in values}) == 1 and max(map(abs, values)) < 2**63
     return Cut(answers, np.array(values, None if alike else object), name, runtime.device_name())

@@ -51,7 +51,9 @@ def add_row(graph: Graph, totals: Float[Array, " n"], v: Vertex, times: Array | 
     times = jnp.asarray(times, totals.dtype)
     if not isinstance(graph, Sparse):
         return totals + times * get(graph, v)
-    return fold_edges(graph, v, lambda totals, u, w: put(totals, u, get(totals, u) + times * w), totals)
+    return fold_edges(
+        graph, v, lambda totals, u, w: put(totals, u, get(totals, u) + times * w), totals
+    )
 
 
 def heaviest_edge(graph: Graph) -> tuple[Vertex, Vertex]:

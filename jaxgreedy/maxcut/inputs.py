@@ -1,5 +1,6 @@
 """Graphs as users hold them, checked, and laid out for the kernels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,11 +19,15 @@ class UserGraph:
     """A symmetric NumPy or SciPy matrix in the user's own number type, and the vertices' names."""
 
     matrix: Any
-    nodes: list[Any] | None = None
+    nodes: Sequence[Any] | None = None  # a range only numbers them as their file did
 
     @property
     def size(self) -> int:
         return self.matrix.shape[-1]
+
+    @property
+    def named(self) -> bool:
+        return isinstance(self.nodes, list)
 
     @property
     def sparse(self) -> bool:
@@ -103,7 +108,9 @@ def require_vertices(count: int, edges: int = 0) -> None:
 def require_dense(count: int, copies: int = 5) -> None:
     if count > 1000:
         room = min(memory.on_host(), memory.on_device())
-        remedy = f"{int((room / 8 / copies) ** 0.5):,} would fit; only the labelling cuts stay sparse"
+        remedy = (
+            f"{int((room / 8 / copies) ** 0.5):,} would fit; only the labelling cuts stay sparse"
+        )
         memory.require(8 * copies * count**2, f"a full matrix of {count:,} vertices", remedy, room)
 
 
@@ -161,7 +168,9 @@ def from_edges(count: int, first: Any, second: Any, weights: Any, nodes: Any = N
     if weights.dtype.kind not in "biu":
         weights = numbers("the edges' weights", weights)
     ends = np.concatenate([first, second]).astype(int), np.concatenate([second, first]).astype(int)
-    return UserGraph(_checked_sparse(sparse.coo_array((np.tile(weights, 2), ends), (count,) * 2)), nodes)
+    return UserGraph(
+        _checked_sparse(sparse.coo_array((np.tile(weights, 2), ends), (count,) * 2)), nodes
+    )
 
 
 def _from_networkx(graph: Any) -> UserGraph:

@@ -60,7 +60,16 @@ def _one_pass(graph: Graph, sides: Sides) -> Float[Array, " n"]:
         floors, v = queue.cheapest(graph, now.floors, now.vertex, losses)
         flips, gain = now.flips + 1, now.gain + get(spins, v) * get(now.field, v)
         best_flips = jnp.where(gain > now.best_gain, flips, now.best_flips)
-        return Pass(now.field, now.turn, floors, v, flips, gain, best_flips, jnp.maximum(gain, now.best_gain))
+        return Pass(
+            now.field,
+            now.turn,
+            floors,
+            v,
+            flips,
+            gain,
+            best_flips,
+            jnp.maximum(gain, now.best_gain),
+        )
 
     def flip(now: Pass) -> Pass:
         field = add_row(graph, now.field, now.vertex, -2 * get(spins, now.vertex))
@@ -70,7 +79,9 @@ def _one_pass(graph: Graph, sides: Sides) -> Float[Array, " n"]:
         return (now.flips < n - 1) & (now.flips - now.best_flips < patience)
 
     zero = jnp.zeros((), spins.dtype)
-    start = Pass(sides.field, zeros(graph), queue.start(graph), jnp.int32(0), zero, zero, zero, zero)
+    start = Pass(
+        sides.field, zeros(graph), queue.start(graph), jnp.int32(0), zero, zero, zero, zero
+    )
     end = lax.while_loop(hopeful, flip, choose(start))
     turn = put(end.turn, end.vertex, end.flips)
     return jnp.where((turn > 0) & (turn <= end.best_flips), -spins, spins)

@@ -19,7 +19,12 @@ from .refine import climb, measure
 
 
 def solve_all(
-    graphs: list[UserGraph], algorithm: Algorithm, restarts: int, refine: bool, shuffle: bool, key: Array
+    graphs: list[UserGraph],
+    algorithm: Algorithm,
+    restarts: int,
+    refine: bool,
+    shuffle: bool,
+    key: Array,
 ) -> list[np.ndarray]:
     """The best side found for each graph. Start 0 is the algorithm itself, and ties go to it."""
     labels = built_in(algorithm) and algorithm is not ec
@@ -70,7 +75,9 @@ def _even_chunks(items: Any, most: int) -> np.ndarray:
     """Rows of one length, so that one compilation serves. The last repeats its end to fill up."""
     count = -(-len(items) // most)
     size = -(-len(items) // max(count, 1))
-    return np.asarray(items)[np.minimum(np.arange(count * size), len(items) - 1)].reshape(count, size)
+    return np.asarray(items)[np.minimum(np.arange(count * size), len(items) - 1)].reshape(
+        count, size
+    )
 
 
 @jax.jit(static_argnums=(0, 1, 2, 3), compiler_options=runtime.NATIVE)

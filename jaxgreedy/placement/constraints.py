@@ -123,8 +123,10 @@ def checked(
 
 def _costs(model: Model, given: Any, allowed: np.ndarray) -> np.ndarray:
     sites = model.sites
-    by_id = hasattr(given, "keys") and sites.ids and set(map(str, given.keys())) & set(
-        map(str, sites.ids)
+    by_id = (
+        hasattr(given, "keys")
+        and sites.ids
+        and set(map(str, given.keys())) & set(map(str, sites.ids))
     )
     if by_id or isinstance(given, Mapping):
         costs = np.full(sites.size, np.nan)
@@ -134,7 +136,9 @@ def _costs(model: Model, given: Any, allowed: np.ndarray) -> np.ndarray:
     else:
         costs = numbers("costs", given, gaps=True)
         if costs.shape not in ((), sites.shape, (sites.size,)):
-            raise InputError(f"costs must be one number or {sites.size}, not of shape {costs.shape}")
+            raise InputError(
+                f"costs must be one number or {sites.size}, not of shape {costs.shape}"
+            )
     costs = np.where(allowed, np.broadcast_to(costs.ravel(), sites.size)[model.support], 0)
     if not (costs >= 0).all():
         site = model.support[np.argmin(costs >= 0)]

@@ -15,7 +15,7 @@ from ..errors import InputError, one_of, whole
 from ..progress import progress
 from .kernels import KERNELS, RBF, Kernel
 from .models import GaussianProcess
-from .readings import as_readings
+from .readings import as_readings, site_means
 
 _BLOCK = 256
 _WORK = 6e8  # the sum of the blocks' sizes cubed
@@ -79,13 +79,9 @@ def fit(
 
 
 def _centred(values: np.ndarray) -> tuple[Any, np.ndarray]:
-    counts = (~np.isnan(values)).sum(axis=0)
-    if not counts.any():
-        raise InputError("the readings are all NaN")
-    overall = np.nanmean(values)
+    mean, counts = site_means(values), (~np.isnan(values)).sum(axis=0)
     if np.median(counts[counts > 0]) < 2:
-        return overall, values - overall
-    mean = np.where(counts > 0, np.nansum(values, axis=0) / np.maximum(counts, 1), overall)
+        return mean, values - mean
     # Taking a site's own mean away takes 1 / count of its variance too.
     restore = np.where(counts > 1, np.sqrt(counts / np.maximum(counts - 1, 1)), np.nan)
     return mean, (values - mean) * restore
@@ -116,7 +112,9 @@ def _blocks(points: np.ndarray, anomalies: np.ndarray) -> Blocks:
             rows = np.nan_to_num(values[kind.ravel() == number])
             found.append((points[:, group], kinds[number], np.linalg.qr(rows, "r").T, len(rows)))
     width = max(data.shape[1] for _, _, data, _ in found)
-    padded = [(p, s, np.pad(d, ((0, 0), (0, width - d.shape[1]))), float(t)) for p, s, d, t in found]
+    padded = [
+        (p, s, np.pad(d, ((0, 0), (0, width - d.shape[1]))), float(t)) for p, s, d, t in found
+    ]
     return Blocks(*map(np.stack, zip(*padded, strict=True)))
 
 

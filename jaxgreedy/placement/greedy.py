@@ -106,7 +106,9 @@ def pick(
     tiles = jax.tree.map(lambda x: x.reshape(-1, width), (merits, open, nearest))
 
     def room(merits: Array, open: Array, nearest: Array | None) -> tuple[Array, Array]:
-        return jnp.ones_like(merits) if nearest is None else nearest, open & (merits >= top * (1 - TIE))
+        return jnp.ones_like(merits) if nearest is None else nearest, open & (
+            merits >= top * (1 - TIE)
+        )
 
     # The second pass finds the winner's tile, so only that tile needs a third.
     farthest = _maxima(*room(*tiles))

@@ -78,7 +78,9 @@ class GaussianProcess(Model):
             ids += [known[i] if known else f"{prefix}-{i}" for i in model.support]
             means.append(np.broadcast_to(model.mean, model.support.shape))
         geographic = self.sites.lon_lat is not None
-        both = Points(np.vstack(blocks), ids, geographic=geographic, axis_names=self.sites.axis_names)
+        both = Points(
+            np.vstack(blocks), ids, geographic=geographic, axis_names=self.sites.axis_names
+        )
         return GaussianProcess(both, self.kernel, self.noise, np.concatenate(means))
 
     def __repr__(self) -> str:
@@ -104,7 +106,9 @@ class Empirical(Model):
         self.factor, self.noise, self.unseen = factor, noise, unseen
 
     def __repr__(self) -> str:
-        return f"Empirical({len(self.support)} sites, rank {len(self.factor)}, noise={self.noise:.6g})"
+        return (
+            f"Empirical({len(self.support)} sites, rank {len(self.factor)}, noise={self.noise:.6g})"
+        )
 
 
 class Matrix(Model):

@@ -33,7 +33,9 @@ def mutual_information(solver: Solver, request: Request) -> Objective:
         return Objective(MutualInformation(solver.covariance, solver.precision, *solver.diagonals))
     precision, variances = solver.neighbourhoods.precision(), diagonal(solver.covariance)
     ceiling = jax.device_put(np.full(variances.shape, 1 / solver.model.noise))
-    return Objective(MutualInformation(solver.covariance, precision, variances, ceiling), exact=False)
+    return Objective(
+        MutualInformation(solver.covariance, precision, variances, ceiling), exact=False
+    )
 
 
 def entropy(solver: Solver, request: Request) -> Objective:

@@ -54,7 +54,9 @@ class Posterior:
 
     def explained(self, root: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The variance explained at each site, and the mean that each sensor explains in turn."""
-        return jax.device_get(_explained(self.covariance, self.noise, self.sites, self.columns, root))
+        return jax.device_get(
+            _explained(self.covariance, self.noise, self.sites, self.columns, root)
+        )
 
 
 @jax.jit

@@ -50,7 +50,21 @@ def as_readings(readings: Any, sites: Any = None) -> tuple[np.ndarray, Sites]:
     if values.shape[1:] not in (sites.shape, (sites.size,)):
         raise InputError(f"readings of shape {values.shape} do not fit (time, {sites.size} sites)")
     values = values.reshape(len(values), sites.size)
-    return values if sites.mask is None else np.where(sites.mask.ravel(), values, np.nan), sites
+    if sites.mask is not None:
+        values = np.where(sites.mask.ravel(), values, np.nan)
+    if sites is own and not sites.ids:  # a cell of the field's own that never has a value is land
+        sea = ~np.isnan(values).all(axis=0)
+        sites.mask = None if sea.all() or not sea.any() else sea.reshape(sites.shape)
+    return values, sites
+
+
+def site_means(values: np.ndarray) -> np.ndarray:
+    """Each site's mean over time. A site with no readings, or a lone snapshot, has that of all."""
+    counts = (~np.isnan(values)).sum(axis=0)
+    if not counts.any():
+        raise InputError("the readings are all NaN")
+    own = (counts > 0) & (np.median(counts[counts > 0]) >= 2)
+    return np.where(own, np.nansum(values, axis=0) / np.maximum(counts, 1), np.nanmean(values))
 
 
 def time_dimension(field: Any) -> Any:
@@ -113,4 +127,5 @@ def _from_xarray(field: Any) -> tuple[np.ndarray, Sites]:
     sizes = dict(zip(dims, shape, strict=True))
     table = [column.variable.set_dims(sizes).to_numpy().ravel() for column in columns]
     coordinates = np.stack(table, axis=1) if table else np.empty((values.shape[1], 0))
+    coordinates[np.isnan(coordinates).any(axis=1) & np.isnan(values).all(axis=0)] = 0  # over land
     return values, Points(coordinates, ids, axis_names=names, shape=shape)

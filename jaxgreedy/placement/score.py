@@ -32,7 +32,9 @@ def score(model: Any, indices: Any, criterion: str = "mi", solver: str = "auto")
     if isinstance(model, Matrix) and model.matrix.ndim == 3:
         rows = indices if np.ndim(indices) == 2 else [indices] * len(model.matrix)
         if len(rows) != len(model.matrix):
-            raise InputError(f"there are {len(rows)} sets of sites for {len(model.matrix)} matrices")
+            raise InputError(
+                f"there are {len(rows)} sets of sites for {len(model.matrix)} matrices"
+            )
         pairs = zip(model.matrix, rows, strict=True)
         return np.array([score(matrix, row, criterion, solver) for matrix, row in pairs])
     sites = model.locate("indices", indices)

@@ -110,7 +110,9 @@ class Sites:
         self.axis_names = tuple(map(str, names))
         if self.lon_lat is None:
             return
-        for axis, name, limit in zip(self.lon_lat, ("longitude", "latitude"), (720, 90), strict=True):
+        for axis, name, limit in zip(
+            self.lon_lat, ("longitude", "latitude"), (720, 90), strict=True
+        ):
             if (worst := abs(axes[axis]).max()) > limit + 1e-4:
                 raise InputError(
                     f"a {name} of {worst:g} is not in degrees: are the axes swapped or projected?"
@@ -210,6 +212,17 @@ def as_sites(sites: Any) -> Sites:
     labelled = sites.index.name is not None or sites.index.dtype.kind not in "iu"
     ids = sites.index if labelled else None if named is None else sites[named]
     return Points(sites[columns], ids, axis_names=columns)
+
+
+def unwrapped(longitudes: np.ndarray, among: Any = slice(None)) -> np.ndarray:
+    """Longitudes that run on across the seam, if the region of `among` lies across it."""
+    around = np.unique(longitudes[among] % 360)
+    gaps = np.diff(around, append=around[0] + 360)
+    if 360 - gaps.max() > np.ptp(longitudes[among]) - 10:
+        return longitudes
+    west = around[gaps.argmax()] + gaps.max() / 2
+    moved = (longitudes - west) % 360 + west
+    return moved - 360 * ((moved[among].mean() + 90) // 360)
 
 
 def require_room(shape: Sequence[int]) -> None:

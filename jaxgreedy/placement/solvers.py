@@ -134,7 +134,12 @@ def choose(model: Model, name: str, slots: int, *, columns_only: bool = False) -
 
 def _kronecker(model: GaussianProcess, name: str, slots: int, room: int) -> Structure | None:
     grid, kernel = model.sites, model.kernel
-    if not isinstance(grid, Grid) or not isinstance(kernel, RBF) or grid.mask is not None or grid.lon_lat:
+    if (
+        not isinstance(grid, Grid)
+        or not isinstance(kernel, RBF)
+        or grid.mask is not None
+        or grid.lon_lat
+    ):
         if name == "kronecker":
             raise InputError("the kronecker solver needs an RBF kernel on a full planar grid")
         return None

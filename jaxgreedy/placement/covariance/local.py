@@ -71,4 +71,6 @@ class LocalPrecision(Pytree):
             return last_precision(self.kernel, self.noise, self.points[:, around], free[around])
 
         near = self.neighbours[site]
-        return Revised(diagonal.at[near].set(jax.vmap(precision)(self.neighbours[near])), free), None
+        return Revised(
+            diagonal.at[near].set(jax.vmap(precision)(self.neighbours[near])), free
+        ), None

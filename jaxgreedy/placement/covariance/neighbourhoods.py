@@ -103,5 +103,7 @@ def _fill_from_stencil(model: GaussianProcess, table: np.ndarray) -> np.ndarray:
     centres = np.flatnonzero(padded >= 0)
     offsets = stencil @ (np.array(padded.strides) // padded.itemsize)
     for start in range(0, n, 2**14):
-        table[start : start + 2**14] = padded.ravel()[centres[start : start + 2**14, None] + offsets]
+        table[start : start + 2**14] = padded.ravel()[
+            centres[start : start + 2**14, None] + offsets
+        ]
     return table.min(axis=1) >= 0

@@ -1,0 +1,37 @@
+"""The `jaxgreedy` command. Nothing here imports JAX until a command runs."""
+
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from ..errors import InputError
+from .asc import asc
+from .cut import cut
+from .demo import demo
+from .place import place
+
+app = typer.Typer(
+    help="Greedy sensor placement, and greedy MaxCut with its information content.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (place, cut, asc, demo):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = _note
+        try:
+            app(arguments, prog_name="jaxgreedy")
+        except (InputError, OSError, MemoryError) as error:
+            print(f"error: {error or 'out of memory'}", file=sys.stderr)
+            sys.exit(1)
+
+
+def _note(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"note: {message}", file=sys.stderr)

@@ -1,0 +1,5 @@
+"""Users' files, read and written. Each reader loads its libraries on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

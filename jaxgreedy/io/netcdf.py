@@ -1,0 +1,68 @@
+"""Gridded and station fields from netCDF files that follow the CF conventions."""
+
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from .. import memory
+from ..errors import InputError
+from ..placement.readings import time_dimension
+from .source import one_variable, parsing, reading
+
+_DESCRIBES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures")
+
+
+def read_field(path: str | Path, variable: str | None = None) -> xr.DataArray:
+    """One variable, with NaN for its fill values and the earliest time first.
+
+    Times stay the file's own numbers, so every calendar works.
+    """
+    with reading(path) as path, parsing("netCDF"), netCDF4.Dataset(path.resolve()) as file:
+        stored = sum(v.size * np.dtype(v.dtype).itemsize for v in file.variables.values())
+        if file.data_model.startswith("NETCDF3") and path.stat().st_size < stored:
+            raise InputError("the file is cut short")  # the library would read zeros past its end
+        store = xr.backends.NetCDF4DataStore(file)
+        dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False)
+        field = dataset[one_variable(_fields(dataset, variable), variable)]
+        job = f"{field.name}, of shape {field.shape},"
+        memory.require(40 * field.size, job, "cut out a region or a period first")
+        # Unlike xarray, netCDF4 also masks default fill values and those outside the valid range.
+        file[field.name].set_auto_maskandscale(True)
+        field = field.copy(data=np.ma.filled(file[field.name][:].astype(float), np.nan))
+        field = field.assign_coords(_mesh_coordinates(dataset, field)).load()
+    time = time_dimension(field)
+    if time in field.coords and not field.indexes[time].is_monotonic_increasing:
+        field = field.sortby(time)
+    return field
+
+
+def _fields(dataset: xr.Dataset, wanted: str | None) -> list[str]:
+    """The variables that are data, and not bounds, masks or other description."""
+    helpers = {
+        word
+        for variable in dataset.variables.values()
+        for name, text in variable.attrs.items()
+        if name in _DESCRIBES or name.endswith(("_coordinates", "_connectivity"))
+        for word in str(text).split()
+    }
+    numeric = {
+        str(n): v for n, v in dataset.data_vars.items() if v.dtype.kind in "fiu" and v.size > 1
+    }
+    data = {
+        n: v
+        for n, v in numeric.items()
+        if n not in helpers and not n.endswith(("_bnds", "_bounds"))
+    }
+    most = max((v.ndim for v in data.values()), default=0)
+    return [n for n, v in numeric.items() if n == wanted or (n in data and v.ndim >= min(most, 2))]
+
+
+def _mesh_coordinates(dataset: xr.Dataset, field: xr.DataArray) -> dict[str, Any]:
+    """An unstructured mesh names its coordinates on a variable of its own."""
+    if field.attrs.get("mesh") not in dataset:
+        return {}
+    names = dataset[field.attrs["mesh"]].attrs.get(f"{field.attrs.get('location')}_coordinates", "")
+    return {name: dataset[name].variable for name in names.split()}

@@ -1,0 +1,66 @@
+"""Results as CSV, JSON or GeoJSON, written atomically."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..files import atomically, check_writable
+from ..placement.sites import Sites
+from ..results import Result, Table, plain
+
+FORMATS = (".csv", ".json", ".geojson")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def write(result: Result, path: str | Path) -> None:
+    """Write a result in the format of the path's ending. GeoJSON is for a plan on the Earth."""
+    path = Path(path)
+    sites = getattr(getattr(result, "model", None), "sites", None)
+    check_format(path, sites)
+    check_writable(path)
+    if path.suffix.lower() == ".csv":
+        text = _csv(result.table())
+    elif sites is not None and path.suffix.lower() == ".geojson":
+        text = json.dumps(_geojson(result.table(), sites))
+    else:
+        text = json.dumps(result.to_dict())
+    with atomically(path) as file:
+        file.write(text.encode())
+
+
+def check_format(path: Path, sites: Sites | None) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"cannot write {path}: its name must end in {', '.join(FORMATS)}")
+    if path.suffix.lower() == ".geojson" and (sites is None or sites.lon_lat is None):
+        raise InputError(f"cannot write {path}: GeoJSON needs sites with longitude and latitude")
+
+
+def _csv(table: Table) -> str:
+    text = io.StringIO()
+    rows = [list(table), *zip(*map(plain, map(list, table.values())), strict=True)]
+    # Text is always quoted, so that no separator inside it starts a new cell in any locale.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([_as_text(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return int(cell) if isinstance(cell, bool) else cell
+
+
+def _geojson(table: Table, sites: Sites) -> dict[str, Any]:
+    lon, lat = (sites.axis_names[axis] for axis in sites.lon_lat or ())
+    features = []
+    for values in zip(*table.values(), strict=True):
+        row = plain(dict(zip(table, values, strict=True)))
+        east = row.pop(lon)
+        position = [east if abs(east) <= 180 else (east + 180) % 360 - 180, row.pop(lat)]
+        point = {"type": "Point", "coordinates": position}
+        features.append({"type": "Feature", "geometry": point, "properties": row})
+    return {"type": "FeatureCollection", "features": features}

@@ -1,0 +1,154 @@
+"""A table of sites, joined on station id with a table of readings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..placement.sites import Points, coordinate_columns, simplified, unplaced, usual
+from .cells import to_degrees, to_flags, to_numbers
+from .records import Columns, Record, read_record
+from .sheet import Sheet, Table, listed, read_sheet
+from .source import misread, reading
+
+_MARKS = {
+    "cost": ("cost", "costs", "price"),
+    "existing": ("existing", "exists", "built", "installed", "isexisting"),
+    "candidate": ("candidate", "candidates", "allowed", "iscandidate"),
+}
+
+
+@dataclass(frozen=True)
+class Stations:
+    """Sites in their table's order. What the files do not hold is None."""
+
+    sites: Points
+    readings: np.ndarray | None = None  # (time, site), the earliest first, with NaN for gaps
+    costs: np.ndarray | None = None
+    existing: np.ndarray | None = None
+    candidates: np.ndarray | None = None
+
+
+def read_stations(
+    sites: str | Path | None, readings: str | Path | None = None, columns: Columns | None = None
+) -> Stations:
+    """Read a site table, readings or both, as CSV, TSV or Excel."""
+    names = columns or Columns()
+    table = record = None
+    if sites is not None:
+        with reading(sites) as path:
+            table = read_sheet(path).table(lambda row: is_site_header(row, names))
+            axes = _axes(table, names)
+            labels = {name: cells for name, cells in table.columns.items() if name not in axes}
+            if names.id:
+                labels = {table.named(names.id): table.columns[table.named(names.id)]}
+    if readings is not None:
+        known = {_loose(cell) for cells in labels.values() for cell in cells} if table else None
+        with reading(readings) as path:
+            is_known = None if known is None else lambda text: bool(text) and _loose(text) in known
+            record = read_record(read_sheet(path), names, is_known)
+    if table is None:
+        assert record is not None, "give sites or readings"
+        return Stations(unplaced(len(record.ids), record.ids), record.values)
+
+    ids = _ids(table, labels, record, bool(names.id))
+    marked = {kind: _marked(table, kind, getattr(names, kind)) for kind in _MARKS}
+    body, costs = table.body, marked["cost"]
+    with reading(body.path):
+        points = Points(_coordinates(table, axes, names), ids, axis_names=list(axes.values()))
+    return Stations(
+        points,
+        record and readings and _joined(record, Path(readings), ids or [], body),
+        costs and to_numbers(body, [costs], names.decimal, gaps=True)[:, 0],
+        *(marked[kind] and to_flags(body, marked[kind]) for kind in ("existing", "candidate")),
+    )
+
+
+def is_site_header(row: list[str], names: Columns) -> bool:
+    given = {name.casefold() for name in (names.x, names.lon) if name}
+    return sum(map(bool, row)) > 1 and bool(
+        given & {cell.casefold() for cell in row} or len(coordinate_columns(row)) > 1
+    )
+
+
+def _axes(table: Table, names: Columns) -> dict[str, str]:
+    """Each coordinate's column, and the axis that it is."""
+    given = {
+        axis: getattr(names, axis) for axis in ("lon", "lat", "x", "y") if getattr(names, axis)
+    }
+    if given:
+        if set(given) not in ({"lon", "lat"}, {"x", "y"}, {"x"}):
+            raise table.error(
+                "name both --lon-column and --lat-column, or --x-column and --y-column"
+            )
+        return {table.named(name): axis for axis, name in given.items()}
+    found = coordinate_columns(table.columns)
+    axes = {n: next(a for a in ("lon", "lat", "x", "y", "z") if usual(a, [n])) for n in found}
+    if list(axes.values()) not in (["lon", "lat"], ["x"], ["x", "y"], ["x", "y", "z"]):
+        raise table.error(
+            f"found no coordinates among {listed(table.columns)}: name them with --lon-column and "
+            "--lat-column, or --x-column and --y-column"
+        )
+    return axes
+
+
+def _coordinates(table: Table, axes: dict[str, str], names: Columns) -> np.ndarray:
+    cells = [table.columns[name] for name in axes]
+    if "lon" not in axes.values():
+        return to_numbers(table.body, cells, names.decimal)
+    sides = zip(cells, ("EW", "NS"), strict=True)
+    return np.stack([to_degrees(table.body, column, side) for column, side in sides], axis=1)
+
+
+def _marked(table: Table, kind: str, given: str | None) -> Sequence[str] | None:
+    name = given or next((name for name in table.columns if simplified(name) in _MARKS[kind]), None)
+    return None if name is None else table.columns[table.named(name)]
+
+
+def _loose(text: str) -> str:
+    """An id as a spreadsheet or a typist may leave it: in any case, without leading zeros."""
+    return text.lstrip("0") or "0" if text.isdigit() else text.casefold()
+
+
+def _ids(
+    table: Table, labels: dict[str, Sequence[str]], record: Record | None, named: bool
+) -> list[str] | None:
+    """The column that names the most of the record's stations, else the one of a usual name."""
+    name = usual("id", labels)
+    if record is not None:
+        wanted = set(map(_loose, record.ids))
+        hits = {
+            n: (len(wanted & set(map(_loose, cells))), n == name) for n, cells in labels.items()
+        }
+        name = max(hits, key=hits.__getitem__, default=None)
+        if name is None:
+            raise table.error("there is no column of station ids to join the readings on")
+    elif len(labels) == 1 and named:
+        name = next(iter(labels))
+    if name is None:
+        return None
+    first: dict[str, int] = {}
+    for row, cell in enumerate(labels[name]):
+        if not cell:
+            raise table.body.error(row, f"the {name} is missing")
+        if first.setdefault(cell, row) != row:
+            raise table.body.error(
+                row, f"{cell!r} already came on line {table.body.lines[first[cell]]}"
+            )
+    return list(first)
+
+
+def _joined(record: Record, path: Path, ids: list[str], sites: Sheet) -> np.ndarray:
+    exact, loose = {name: i for i, name in enumerate(ids)}, {}
+    for i, name in enumerate(ids):
+        loose[_loose(name)] = None if _loose(name) in loose else i
+    values = np.full((len(record.values), len(ids)), np.nan)
+    for name, line, column in zip(record.ids, record.lines, record.values.T, strict=True):
+        site = exact.get(name, loose.get(_loose(name)))
+        if site is None:
+            raise misread(path, line, f"the station {name!r} is not in {sites.path}")
+        if (~np.isnan(values[:, site]) & ~np.isnan(column)).any():
+            raise misread(path, line, f"{name!r} and another spelling are both {ids[site]!r}")
+        values[:, site] = np.where(np.isnan(column), values[:, site], column)
+    return values

@@ -1,0 +1,8 @@
+"""Pictures of results. Each function draws on the axes given, or on new ones, and returns them."""
+
+from .cuts import cut
+from .field import sensors
+from .information import content, error_rate, gamma, steps
+from .placement import curve, holdout
+
+__all__ = ["content", "curve", "cut", "error_rate", "gamma", "holdout", "sensors", "steps"]
