@@ -51,8 +51,8 @@ def numbers(name: str, value: Any, *, gaps: bool = False) -> np.ndarray:
     try:
         if np.iscomplexobj(value):
             raise TypeError("they are complex")
-        if np.ma.isMaskedArray(value):
-            value = value.astype(float).filled(np.nan)
+        if isinstance(value, np.ma.MaskedArray):
+            value = np.ma.filled(value.astype(float), np.nan)
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None

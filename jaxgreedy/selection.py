@@ -64,7 +64,7 @@ def gather(array: Array, indices: Array) -> Array:
     return array.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def put(array: Array, index: Array, value: Array | float, axis: int = 0) -> Array:
+def put(array: Array, index: Array | int, value: Array | float, axis: int = 0) -> Array:
     """`array.at[index].set(value)`, but never a scatter, which a native loop cannot run."""
     value = jnp.asarray(value, array.dtype)
     return lax.dynamic_update_index_in_dim(array, value, index, axis, allow_negative_indices=False)

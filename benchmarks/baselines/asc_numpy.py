@@ -1,4 +1,4 @@
-"""ASC with Gaussian noise in batched NumPy: every step is one array operation over all the graphs."""
+"""ASC with Gaussian noise in batched NumPy: each step is one array operation over the graphs."""
 
 import numpy as np
 

@@ -132,7 +132,7 @@ def gamma_counts(
     rows = jnp.arange(2 ** (n - 1 - low)).reshape(-1, min(_ROWS, 2 ** (n - 1 - low)))
 
     def sides(numbers: Array, shift: int) -> Array:
-        return ((numbers[:, None] << shift >> jnp.arange(n)[None]) & 1).astype(float)
+        return ((numbers[:, None] << shift >> np.arange(n)[None]) & 1).astype(float)
 
     def cut(sides: Array) -> Array:
         return jnp.einsum("ci,gij,cj->gc", sides, graphs, 1 - sides)

@@ -73,6 +73,7 @@ def information(
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> np.ndarray:
         draws, sums = source.draw(numbers), []
+        pairs: tuple[Any, ...]
         for level in source.levels:
             if source.noise in NOISES.values():
                 pairs = source.noise, draws, source.at(level)
@@ -194,4 +195,4 @@ def _saving(tallies: Iterable[Tally], tally: Tally, path: Path, settings: dict[s
 
 
 def _digest(array: np.ndarray) -> str:
-    return hashlib.sha256(np.ascontiguousarray(array)).hexdigest()[:16]
+    return hashlib.sha256(array.tobytes()).hexdigest()[:16]

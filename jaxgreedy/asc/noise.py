@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -29,7 +30,7 @@ def gaussian_graph(n: int, seed: int = 0, mean: float = 600, std: float = 50) ->
 def bipartite_graph(
     n: int, seed: int = 0, light: float = 1, heavy: float = 10, flip: float = 0.2
 ) -> np.ndarray:
-    """Heavy edges across two shuffled halves and light ones within, each flipped with some chance."""
+    """Heavy edges across two shuffled halves and light ones within, each flipped by chance."""
     if amount("light", light, zero=True) >= amount("heavy", heavy) or not 0 <= flip <= 1:
         raise InputError("light must be less than heavy, and flip a probability")
     random = _generator(n, seed)
@@ -105,12 +106,13 @@ REVERSAL = Noise("reversal", _uniforms, _reverse, (0, 1))
 NOISES = {noise.name: noise for noise in (GAUSSIAN, REVERSAL)}
 
 
-class _UsersOwn(NamedTuple):
+@dataclass(frozen=True)
+class _UsersOwn:
     """Applies a function of a key, a graph and a level, and keeps the upper triangle."""
 
     function: Callable[[PRNGKeyArray, Array, Array], Array]
 
-    def __call__(self, keys: PRNGKeyArray, master: Master, level: Array) -> Array:
+    def __call__(self, keys: PRNGKeyArray, master: Master, level: Array, /) -> Array:
         def copy(key: PRNGKeyArray) -> Array:
             graph = jnp.asarray(self.function(key, master.weights, level), master.weights.dtype)
             if graph.shape != master.weights.shape:

@@ -42,7 +42,7 @@ class NoisyPairs:
         self._largest, self._whole = abs(edges).max(), not (edges % 1).any()
         ends = edges.min() + edges.max()
         self._masters = {
-            kind: jax.device_put(Master(self.weights.astype(kind), present, kind(ends)))
+            kind: Master(*jax.device_put((self.weights.astype(kind), present, kind(ends))))
             for kind in map(self._precision, self.levels)
         }
 

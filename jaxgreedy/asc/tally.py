@@ -1,4 +1,4 @@
-"""Means and standard errors from integer sums, which are the same in whatever order they are added."""
+"""Means and standard errors from integer sums, which are the same in any order of adding."""
 
 from typing import NamedTuple
 

@@ -49,7 +49,8 @@ def start_jax() -> None:
     import jax
     import platformdirs
 
-    if jax.config.jax_compilation_cache_dir or not jax.config.jax_enable_compilation_cache:
+    settings = jax.config.values
+    if settings["jax_compilation_cache_dir"] or not settings["jax_enable_compilation_cache"]:
         return
     folder = platformdirs.user_cache_path("jaxgreedy")
     try:

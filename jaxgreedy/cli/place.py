@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from .common import OUTPUT, Json, Plot, Variable, check_outputs, start_jax
 
-
 MODEL, LIMITS, TABLES = "Model", "Constraints", "Tables"
 
 
@@ -32,7 +31,7 @@ def place(
         str | None,
         _in(
             MODEL,
-            "rbf (the default), matern12, matern32 or matern52. With readings and no --length, it is fitted.",
+            "rbf, matern12, matern32 or matern52. Fitted to the readings unless --length is given.",
         ),
     ] = None,
     length: Annotated[

@@ -82,7 +82,7 @@ class ModelOptions:
         if inputs.matrix is not None:
             if any(option is not None for option in vars(self).values()):
                 raise InputError(
-                    "a covariance matrix is the whole model, noise included: drop the model options"
+                    "a covariance is the whole model, noise included: drop the model options"
                 )
             return inputs.matrix
         if inputs.sites is None:

@@ -1,6 +1,6 @@
 """Carrying out `jaxgreedy place`, and reporting it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +115,7 @@ def run(
             )
         result = place(model, **arguments)
         if held is not None:
-            result = _TestedPlan(*(getattr(result, field.name) for field in fields(Plan)), held)
+            result = _TestedPlan(**vars(result), held=held)
     if out is not None:
         write(result, out)
     show(result, as_json)

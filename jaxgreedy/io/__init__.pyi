@@ -1,6 +1,6 @@
 from .graphs import read_graphs as read_graphs
 from .matrices import read_covariance as read_covariance
 from .netcdf import read_field as read_field
+from .output import write as write
 from .stations import Columns as Columns
 from .stations import read_stations as read_stations
-from .output import write as write

@@ -100,6 +100,8 @@ def _counted(header: Sheet, counts: list[str], body: Sheet) -> UserGraph:
     if not all(count.isdecimal() and len(count) < 20 for count in counts):
         raise header.error(0, "the numbers of vertices and edges must be whole")
     n, m = map(int, counts)
+    if n < 2:
+        raise header.error(0, f"as a header this gives {n} vertices, and a cut needs two")
     require_vertices(n, len(body.rows))
     columns = body.columns(min(max(body.usual_width(), 2), 3)) if body.rows else [[], []]
     ends = to_numbers(body, columns[:2]).reshape(-1, 2)

@@ -95,7 +95,7 @@ def _from_matlab(path: Path, variable: str | None) -> Any:
     for name, shape, kind in whosmat(path):
         if kind != "sparse":
             memory.require(16 * math.prod(shape), f"{name}, of shape {shape},", "thin it")
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in loadmat(path, simplify_cells=True).items():
         fields = (
             {f"{name}.{k}": v for k, v in value.items()}

@@ -1,5 +1,6 @@
 """Gridded and station fields from netCDF files that follow the CF conventions."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -21,22 +22,33 @@ def read_field(path: str | Path, variable: str | None = None) -> xr.DataArray:
     Times stay the file's own numbers, so every calendar works.
     """
     with reading(path) as path, parsing("netCDF"), netCDF4.Dataset(path.resolve()) as file:
-        stored = sum(v.size * np.dtype(v.dtype).itemsize for v in file.variables.values())
-        if file.data_model.startswith("NETCDF3") and path.stat().st_size < stored:
-            raise InputError("the file is cut short")  # the library would read zeros past its end
+        if file.data_model.startswith("NETCDF3"):
+            _require_whole(path, file)
         store = xr.backends.NetCDF4DataStore(file)
         dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False)
-        field = dataset[one_variable(_fields(dataset, variable), variable)]
-        job = f"{field.name}, of shape {field.shape},"
+        name = one_variable(_fields(dataset, variable), variable)
+        field = dataset[name]
+        job = f"{name}, of shape {field.shape},"
         memory.require(40 * field.size, job, "cut out a region or a period first")
         # Unlike xarray, netCDF4 also masks default fill values and those outside the valid range.
-        file[field.name].set_auto_maskandscale(True)
-        field = field.copy(data=np.ma.filled(file[field.name][:].astype(float), np.nan))
+        file[name].set_auto_maskandscale(True)
+        field = field.copy(data=np.ma.filled(file[name][:].astype(float), np.nan))
         field = field.assign_coords(_mesh_coordinates(dataset, field)).load()
     time = time_dimension(field)
     if time in field.coords and not field.indexes[time].is_monotonic_increasing:
         field = field.sortby(time)
     return field
+
+
+def _require_whole(path: Path, file: netCDF4.Dataset) -> None:
+    """netCDF4 reads zeros past the end of a classic file. SciPy's reader checks each variable."""
+    if file.data_model != "NETCDF3_64BIT_DATA":
+        from scipy.io import netcdf_file
+
+        with warnings.catch_warnings(action="ignore"):
+            netcdf_file(path, mmap=True).close()
+    elif path.stat().st_size < sum(v.size * v.dtype.itemsize for v in file.variables.values()):
+        raise InputError("the file is cut short")
 
 
 def _fields(dataset: xr.Dataset, wanted: str | None) -> list[str]:

@@ -15,6 +15,7 @@ from .source import Misread, misread, parsing
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE = 60  # rows that decide the separator and the width
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
 _COMMENT = re.compile(r"(^|\s)(#|%|//).*")
 _NUMBERS_AND_SPACES = re.compile(r"[-+]?\d+([.,]\d+)?( +[-+]?\d+([.,]\d+)?)+")
 
@@ -130,22 +131,24 @@ def _text_rows(path: Path) -> tuple[str, Any]:
 
 
 def _delimited(path: Path, lines: list[str], separator: str) -> Any:
-    # The blank before a closing separator is dropped first, or the strict reader would refuse it.
-    padding = re.compile(f'" +(?={re.escape(separator)}|$)')
-    tidy = (padding.sub('"', line) + "\n" if '"' in line else line + "\n" for line in lines)
-    reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=True)
+    """Two more lines follow the file's own. Only a quote that is never closed can join them."""
+    ended = (f"{line}\n" for line in [*lines, "", ""])
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
     start = 1
     try:
         for row in reader:
+            if start <= len(lines) < reader.line_num:
+                raise csv.Error("it runs to the end of the file")
             yield start, [cell.strip() for cell in row]
             start = reader.line_num + 1
     except csv.Error as error:
-        raise misread(path, start, f"a quote is misplaced or never closed ({error})") from None
+        raise misread(path, start, f"a quote is never closed: {error}") from None
 
 
 def _separator(sample: list[str]) -> str:
     """The first mark in most of the later lines. A comma comes last: it may be a decimal mark."""
-    later = [re.sub(r'"[^"]*"', "", line) for line in sample[len(sample) // 2 :]]
+    sample = _QUOTED.sub("q", "\n".join(sample)).split("\n")
+    later = sample[len(sample) // 2 :]
     if 2 * sum(bool(_NUMBERS_AND_SPACES.fullmatch(line.strip())) for line in later) > len(later):
         return " "
     return next((m for m in "\t;|," if 2 * sum(m in line for line in later) > len(later)), " ")
@@ -157,7 +160,8 @@ def _workbook_rows(path: Path) -> list[list[str]]:
     with parsing("a workbook"):
         book = CalamineWorkbook.from_path(path)
         sheets = {
-            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names
+            n: book.get_sheet_by_name(n, load_merged_cells=False).to_python(skip_empty_area=False)
+            for n in book.sheet_names
         }
     tables = {name: rows for name, rows in sheets.items() if len(rows) > 1 and len(rows[0]) > 1}
     if len(tables) != 1:

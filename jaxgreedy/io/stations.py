@@ -53,15 +53,16 @@ def read_stations(
         return Stations(unplaced(len(record.ids), record.ids), record.values)
 
     ids = _ids(table, labels, record, bool(names.id))
-    marked = {kind: _marked(table, kind, getattr(names, kind)) for kind in _MARKS}
-    body, costs = table.body, marked["cost"]
+    costs, existing, candidates = (_marked(table, kind, getattr(names, kind)) for kind in _MARKS)
+    body = table.body
     with reading(body.path):
         points = Points(_coordinates(table, axes, names), ids, axis_names=list(axes.values()))
     return Stations(
         points,
-        record and readings and _joined(record, Path(readings), ids or [], body),
-        costs and to_numbers(body, [costs], names.decimal, gaps=True)[:, 0],
-        *(marked[kind] and to_flags(body, marked[kind]) for kind in ("existing", "candidate")),
+        _joined(record, Path(readings), ids or [], body) if record and readings else None,
+        to_numbers(body, [costs], names.decimal, gaps=True)[:, 0] if costs else None,
+        to_flags(body, existing) if existing else None,
+        to_flags(body, candidates) if candidates else None,
     )
 
 

@@ -1,5 +1,7 @@
 """Edge contraction (EC): backward greedy."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -28,7 +30,7 @@ def ec(
 
     # The merged row is written at the start of the next step. The matrix is thus read only after
     # it is written, which lets XLA update it in place.
-    def step(state: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], Array]:
+    def step(state: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Array]:
         weights, gone, floors, i, merged = state
         weights = put(put(weights, i, merged), i, merged, axis=1)
         if runtime.on_cpu():  # about three rows a step need reading
@@ -44,5 +46,6 @@ def ec(
         merged = get(weights, i) + get(weights, j) + gone
         return (weights, gone, floors, i, merged), jnp.stack([i, j])
 
+    state: tuple[Any, ...]
     state = graph, jnp.zeros(n, graph.dtype), ordered(graph).min(axis=1), jnp.int32(0), graph[0]
     return Contraction(lax.scan(step, state, length=n - 2)[1])

@@ -1,5 +1,6 @@
 """`cut`: from the user's graphs to their cuts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +39,9 @@ class Cut(Result):
 
     def __getitem__(self, graph: int) -> "Cut":
         return replace(self, value=self.value[graph], side=self.side[graph])
+
+    def __iter__(self) -> Iterator["Cut"]:
+        return (self[graph] for graph in range(len(self)))
 
     def __len__(self) -> int:
         return len(self.value)

@@ -45,7 +45,7 @@ def d2greedy(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = Fals
 def rdgreedy(graph: Graph, key: PRNGKeyArray, restart: bool = False) -> Labelling:
     """Each vertex joins S with probability a+ / (a+ + b+) (Buchbinder et al. 2012).
 
-    a is the gain of adding it to S, and b that of removing it from the complement of the other side.
+    a is the gain of adding it to S, and b that of removing it from T, all but the other side.
     """
     degree = degrees(graph)
     coins = jax.random.uniform(key, degree.shape, jnp.float32).astype(degree.dtype)

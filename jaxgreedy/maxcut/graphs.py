@@ -1,11 +1,11 @@
 """The few things that an algorithm asks of a graph, answered for dense and for sparse ones."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from ..selection import argmin, gather, get, ordered, put, unordered
 
@@ -33,6 +33,14 @@ def zeros(graph: Graph) -> Float[Array, " n"]:
 
 def degrees(graph: Graph) -> Float[Array, " n"]:
     return graph.degrees if isinstance(graph, Sparse) else graph.sum(axis=1)
+
+
+def isolated(graph: Graph) -> Bool[Array, " n"]:
+    return (
+        graph.start == graph.stop
+        if isinstance(graph, Sparse)
+        else ordered(abs(graph)).max(axis=1) == 0
+    )
 
 
 def fold_edges(
@@ -73,7 +81,7 @@ def _lighter(weights: Array) -> Array:
     return jnp.where(weights == 0, 0, -weights)  # one zero, whatever its sign was
 
 
-def relabel(graph: Graph, order: Int[Array, " n"], rank: Int[Array, " n"] | None = None) -> Graph:
+def relabel(graph: Graph, order: Int[Array, " n"], rank: Int[Array, " n"] | None = None) -> Any:
     """The graph whose vertex v is the old `order[v]`. A sparse one needs the inverse, `rank`."""
     if not isinstance(graph, Sparse):
         return gather(graph.ravel(), order[:, None] * len(order) + order[None])

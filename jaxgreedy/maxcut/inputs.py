@@ -51,7 +51,7 @@ class UserGraph:
             complete = counts[counts > 0] == size - 1
             heaviest[counts > 0] = np.where(complete, stored, np.maximum(stored, 0))
         offsets = np.pad(matrix.indptr, (0, more), mode="edge").astype(np.int32)
-        return Sparse(
+        parts: tuple[Any, ...] = (
             offsets[:-1],
             offsets[1:],
             np.pad(matrix.indices, (0, edges - matrix.nnz)).astype(np.int32),
@@ -59,6 +59,7 @@ class UserGraph:
             np.pad(matrix.sum(axis=1), (0, more)),
             np.pad(heaviest, (0, more)),
         )
+        return Sparse(*parts)
 
     def value(self, side: np.ndarray) -> Any:
         """The weight of a cut, exact for integers of any size."""

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 
 from ..selection import get, put
 from . import queue
-from .graphs import Graph, add_row, zeros
+from .graphs import Graph, add_row, isolated, zeros
 
 
 class Sides(NamedTuple):
@@ -31,8 +31,11 @@ def measure(graph: Graph, spins: Float[Array, " n"]) -> Sides:
 
 
 def climb(graph: Graph, sides: Sides) -> Sides:
+    # A vertex with no edges would use up a pass's patience, so it counts as flipped from the start.
+    idle = jnp.where(isolated(graph), jnp.inf, zeros(graph))
+
     def again(state: tuple[Sides, Sides]) -> tuple[Sides, Sides]:
-        return state[1], measure(graph, _one_pass(graph, state[1]))
+        return state[1], measure(graph, _one_pass(graph, state[1], idle))
 
     before = sides._replace(score=jnp.full_like(sides.score, -jnp.inf))
     return lax.while_loop(lambda state: state[1].score > state[0].score, again, (before, sides))[0]
@@ -49,8 +52,8 @@ class Pass(NamedTuple):
     best_gain: Array
 
 
-def _one_pass(graph: Graph, sides: Sides) -> Float[Array, " n"]:
-    spins, n = sides.spins, len(sides.spins)
+def _one_pass(graph: Graph, sides: Sides, idle: Float[Array, " n"]) -> Float[Array, " n"]:
+    spins, n = sides.spins, (idle == 0).astype(idle.dtype).sum()
     patience = 16 + n // 16
 
     def choose(now: Pass) -> Pass:
@@ -79,9 +82,7 @@ def _one_pass(graph: Graph, sides: Sides) -> Float[Array, " n"]:
         return (now.flips < n - 1) & (now.flips - now.best_flips < patience)
 
     zero = jnp.zeros((), spins.dtype)
-    start = Pass(
-        sides.field, zeros(graph), queue.start(graph), jnp.int32(0), zero, zero, zero, zero
-    )
+    start = Pass(sides.field, idle, queue.start(graph), jnp.int32(0), zero, zero, zero, zero)
     end = lax.while_loop(hopeful, flip, choose(start))
     turn = put(end.turn, end.vertex, end.flips)
     return jnp.where((turn > 0) & (turn <= end.best_flips), -spins, spins)

@@ -40,14 +40,16 @@ class Rules(Pytree):
         if self.spacing is None:
             return crowded.at[site].add(change.astype(crowded.dtype))
         near = self.squared_distances(site) < (self.spacing * (1 - _SLACK)) ** 2
-        return crowded + jnp.where(near, change, 0).astype(crowded.dtype)
+        return crowded + jnp.where(near, change.astype(crowded.dtype), 0)
 
     def cost(self, site: Site) -> Array | float:
         return 0.0 if self.costs is None else self.costs[site]
 
     def open(self, crowded: Array, spent: Array) -> Bool[Array, " n"]:
         free = self.allowed & (crowded == 0)
-        return free if self.costs is None else free & (spent + self.costs <= self.budget)
+        if self.costs is None or self.budget is None:
+            return free
+        return free & (spent + self.costs <= self.budget)
 
     def per_unit_cost(self, gains: Array) -> Array:
         assert self.costs is not None and self.budget is not None
@@ -79,7 +81,7 @@ class Request:
             axes = tuple(sites.positions(support))
         costs = None if self.costs is None else self.costs[some]
         budget = None if self.budget is None else self.budget * (1 + _SLACK)
-        return jax.device_put(Rules(self.allowed[some], axes, self.spacing, costs, budget))
+        return Rules(*jax.device_put((self.allowed[some], axes, self.spacing, costs, budget)))
 
 
 def checked(
@@ -109,7 +111,7 @@ def checked(
         affordable = int((cheapest.cumsum() <= budget * (1 + _SLACK)).sum())
         if not affordable:
             raise InputError(
-                f"a budget of {budget:g} buys no sensor: the cheapest candidate costs {cheapest[0]:g}"
+                f"a budget of {budget:g} buys no sensor: the cheapest costs {cheapest[0]:g}"
             )
         k = min(k or affordable, affordable)
     elif k is None:

@@ -1,4 +1,4 @@
-"""What a placement maximises. Each criterion keeps every site's gain current as sensors come and go.
+"""What a placement maximises. A criterion keeps every site's gain current as sensors come and go.
 
 Gains are compared as merits, which rise with the gain and spare the loop n logarithms a step.
 """
@@ -163,7 +163,7 @@ class VarianceReduction(Criterion):
 
 
 class Lottery(Criterion):
-    """Fixed merits. With random ones, greedy gives a random placement that keeps the constraints."""
+    """Fixed merits. With random ones, greedy places at random within the constraints."""
 
     tickets: Float[Array, " n"]
 

@@ -1,4 +1,4 @@
-"""A model straight from readings: their sample covariance, gaps filled, plus cross-validated noise."""
+"""A model from readings: their sample covariance, gaps filled, plus cross-validated noise."""
 
 import warnings
 from typing import Any
@@ -22,7 +22,7 @@ def empirical(readings: Any, noise: float | None = None, sites: Any = None) -> E
         noise: a variance. By default, the one under which held-out times are likeliest.
         sites: the sites' coordinates, joined by id where both have ids.
 
-    >>> empirical([[1.0, 2.0], [2.0, np.nan], [3.0, 5.0]], noise=0.1)
+    >>> empirical([[1.0, 2.0], [2.0, np.nan], [3.0, 5.0], [5.0, 1.0]], noise=0.1)
     Empirical(2 sites, rank 2, noise=0.1)
     """
     values, sites = as_readings(readings, sites)
@@ -83,7 +83,7 @@ def _filled(anomalies: np.ndarray) -> np.ndarray:
 
 
 def _cross_validated(anomalies: np.ndarray, noises: np.ndarray) -> float:
-    """The noise with the best held-out likelihood. Folds are runs of time, as neighbours are alike."""
+    """The noise with the best held-out likelihood. Folds are runs of time, which drifts."""
     times, n = anomalies.shape
     if times < 3:
         return float(noises[-1] / 10)

@@ -64,10 +64,10 @@ def fit(
         raise InputError("a fit needs readings that vary, at three different sites or more")
     scale = np.sqrt(np.nanmean(anomalies**2))
     extent = np.ptp(points, axis=1)
-    unit = np.where(extent > 0, extent, 1) if per_axis else np.linalg.norm(extent, keepdims=True)
+    unit = np.where(extent > 0, extent, 1) if per_axis else np.array([np.linalg.norm(extent)])
     points = (points - points.mean(axis=1, keepdims=True)) / unit[:, None]
 
-    blocks = jax.device_put(_blocks(points, anomalies[:, used] / scale))
+    blocks = _blocks(points, anomalies[:, used] / scale)
     found, problem = _minimise(kernel, blocks, lengths, len(used), whole("steps", steps, 1))
     best, noise = jax.device_get(_unpack(kernel, found))
     fitted = kernel(best.length * unit, best.variance * scale**2)
@@ -97,7 +97,7 @@ def _blocks(points: np.ndarray, anomalies: np.ndarray) -> Blocks:
         count = min(int(_WORK / _BLOCK**3), 4 * n // _BLOCK)
         groups = []
         for size in np.geomspace(_BLOCK, n * n / _BLOCK, count).clip(max=n).astype(int):
-            pool = random.choice(n, size, replace=False)
+            pool = random.permutation(n)[:size]
             distance = ((points[:, pool] - points[:, pool[:1]]) ** 2).sum(axis=0)
             groups.append(pool[np.argpartition(distance, _BLOCK - 1)[:_BLOCK]])
 
@@ -110,12 +110,14 @@ def _blocks(points: np.ndarray, anomalies: np.ndarray) -> Blocks:
         )
         for number in np.argsort(-counts * kinds.sum(axis=1), kind="stable")[:most]:
             rows = np.nan_to_num(values[kind.ravel() == number])
-            found.append((points[:, group], kinds[number], np.linalg.qr(rows, "r").T, len(rows)))
+            found.append(
+                (points[:, group], kinds[number], np.transpose(np.linalg.qr(rows, "r")), len(rows))
+            )
     width = max(data.shape[1] for _, _, data, _ in found)
     padded = [
         (p, s, np.pad(d, ((0, 0), (0, width - d.shape[1]))), float(t)) for p, s, d, t in found
     ]
-    return Blocks(*map(np.stack, zip(*padded, strict=True)))
+    return Blocks(*(jax.device_put(np.stack(part)) for part in zip(*padded, strict=True)))
 
 
 def _unpack(kind: type[Kernel], logs: Array) -> tuple[Kernel, Array]:
@@ -177,5 +179,8 @@ def _step(kind: type[Kernel], blocks: Blocks, logs: Array, state: Any) -> tuple[
         return _loss(kind, blocks, logs)
 
     value, slope = optax.value_and_grad_from_state(loss)(logs, state=state)
-    update, state = optax.lbfgs().update(slope, state, logs, value=value, grad=slope, value_fn=loss)
+    with jax.numpy_dtype_promotion("standard"):  # optax mixes integer widths
+        update, state = optax.lbfgs().update(
+            slope, state, logs, value=value, grad=slope, value_fn=loss
+        )
     return logs + update, state, abs(optax.tree.get(state, "grad")).max()

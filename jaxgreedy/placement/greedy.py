@@ -21,7 +21,7 @@ class Search(NamedTuple):
     state: Any  # the criterion's own
     sites: Int[Array, " slots"]  # n in a free slot
     gains: Float[Array, " slots"]
-    count: Int[Array, ""]
+    filled: Int[Array, ""]
     spent: Float[Array, ""]
     crowded: Int[Array, " n"]  # how many sensors rule each site out
     nearest: Float[Array, " n"] | None  # squared distance to the nearest sensor
@@ -29,7 +29,7 @@ class Search(NamedTuple):
 
 
 def greedy(criterion: Criterion, rules: Rules, k: int) -> Search:
-    """Choose k sensors. This is pure, for `jit` and `vmap`; `place` runs the same steps in chunks."""
+    """Choose k sensors. Pure, for `jit` and `vmap`; `place` runs the same steps in chunks."""
     search = start(criterion, rules, existing=0, k=k)
     search = advance(criterion, rules, search, jnp.full(k + 1, -1), k, steps=k, certified=True)
     return certify(criterion, rules, search)
@@ -41,7 +41,7 @@ def start(criterion: Criterion, rules: Rules, existing: int, k: int) -> Search:
         state=criterion.start(slots),
         sites=jnp.full(slots, n, int),
         gains=jnp.zeros(slots),
-        count=jnp.zeros((), int),
+        filled=jnp.zeros((), int),
         spent=jnp.zeros(()),
         crowded=jnp.zeros(n, jnp.int16),
         nearest=jnp.full(n, jnp.inf, float) if rules.axes else None,
@@ -64,7 +64,7 @@ def advance(
     """
 
     def step(search: Search, _: None) -> tuple[Search, None]:
-        slot, free_choice = search.count, forced[search.count] < 0
+        slot, free_choice = search.filled, forced[search.filled] < 0
         if certified:
             tighter = certify(criterion, rules, search).bounds
             search = search._replace(bounds=jnp.where(free_choice, tighter, search.bounds))
@@ -86,7 +86,7 @@ def advance(
             state=criterion.add(search.state, slot, site, live),
             sites=search.sites.at[slot].set(jnp.where(live, site, len(merits))),
             gains=search.gains.at[slot].set(jnp.where(live, gain, 0)),
-            count=slot + live.astype(int),
+            filled=slot + live.astype(int),
             spent=search.spent + jnp.where(live, rules.cost(site), 0),
             crowded=rules.crowd(search.crowded, site, live),
             nearest=nearest,

@@ -45,7 +45,8 @@ class Guarantee(Result):
         turn = "stops rising" if self.peak < len(self.k) else "is still rising"
         return [
             f"MI {turn} at k={self.peak}. The certificate, upper_bound, holds on any grid.",
-            f"Theorem 7 (floor, theorem_bound; eps={self.eps:g}) needs a mesh as fine as Corollary 6 asks.",
+            f"Theorem 7 (floor, theorem_bound; eps={self.eps:g}) needs the mesh of Corollary 6.",
+            self.plan.summary()[-1],
         ]
 
 
@@ -64,7 +65,9 @@ def guarantee(model: Any, k: int | None = None, eps: float = 0.01) -> Guarantee:
     widths = None
     if isinstance(model, GaussianProcess):
         steepest, kernel = lipschitz(model.kernel), model.kernel
-        widths = np.array([mesh_width(eps, k, steepest, kernel.variance, model.noise) for k in ks])
+        widths = np.array(
+            [mesh_width(eps, k, steepest, kernel.variance, model.noise) for k in ks.tolist()]
+        )
     bounds = np.maximum(plan.bounds, plan.curve)
     floor, ceiling = _SHARE * (bounds - ks * eps), plan.curve / _SHARE + ks * eps
     return Guarantee(ks, plan.curve, bounds, floor, ceiling, int(plan.peak), eps, widths, plan)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 
 from .. import runtime
@@ -106,7 +107,9 @@ def holdout(
 
 def _random(model: Model, request: Request) -> list[np.ndarray]:
     rules, random = request.rules(model), np.random.default_rng(0)
-    lotteries = (Lottery(1 + random.random(len(model.support))) for _ in range(_DRAWS))
+    lotteries = (
+        Lottery(jax.device_put(1 + random.random(len(model.support)))) for _ in range(_DRAWS)
+    )
     return [search(lottery, rules, request, request.existing)[0].sites for lottery in lotteries]
 
 

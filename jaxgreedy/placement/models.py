@@ -115,7 +115,7 @@ class Matrix(Model):
     """A covariance matrix of noisy readings, or a stack of them."""
 
     def __init__(self, matrix: Any) -> None:
-        shape = getattr(matrix, "shape", ())
+        shape: Any = getattr(matrix, "shape", ())
         if len(shape) == 2:
             require_dense(shape[0], memory.on_device())
         self.matrix = symmetric("the covariance", matrix)

@@ -66,12 +66,14 @@ def solve(model: Model, request: Request, criterion: str, refine: bool, name: st
     existing = request.existing if places is None else np.searchsorted(places, request.existing)
     rules = request.rules(model, places)
     options = []
-    for sites, gains, bounds in search(
+    for sites, found, bounds in search(
         objective.criterion, rules, request, existing, refine=refine, exact=objective.exact
     ):
         sites = sites if places is None else places[sites]
-        true = gains is not None and objective.exact
-        gains = gains + objective.offset if true else gains_in_turn(solver, criterion, sites)
+        if found is not None and objective.exact:
+            gains = found + objective.offset
+        else:
+            gains = gains_in_turn(solver, criterion, sites)
         options.append((sites, gains, bounds))
     sites, gains, bounds = max(options, key=lambda option: option[1].sum())
 
@@ -133,7 +135,7 @@ def _greedy_stack(stack: np.ndarray, request: Request) -> list[np.ndarray]:
 
     def chunk(start: int) -> Any:
         some = stack[np.arange(start, start + size) % len(stack)]
-        return jax.device_get(_greedy_each(some, Rules(request.allowed), request.k))
+        return jax.device_get(_greedy_each(some, Rules(jax.device_put(request.allowed)), request.k))
 
     parts = zip(*(chunk(start) for start in range(0, len(stack), size)), strict=True)
     variances, precisions, *found = (np.concatenate(part)[: len(stack)] for part in parts)

@@ -80,7 +80,8 @@ class Plan(Result):
     def summary(self) -> list[str]:
         name, unit = QUANTITIES[self.criterion]
         k, percent = self.indices.shape[-1], math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
-        ran = f"Solver: {self.solver} ({'exact' if self.exact else 'approximate picks'}) on {self.device}."
+        picks = "exact" if self.exact else "approximate picks"
+        ran = f"Solver: {self.solver} ({picks}) on {self.device}."
         if self.indices.ndim == 2:
             mean = f"{name}: {np.mean(self.value):.6g} {unit} on average"
             return [f"{mean}, each at least {percent:g}% of the best possible.", ran]
@@ -91,11 +92,12 @@ class Plan(Result):
         if not self.exact and self.criterion == "mi":
             lines[0] += " This value is a lower bound."
         subject = "The new sensors add" if len(self.existing) else "That is"
+        gap = self.upper_bound - self.value
         ceiling = f"no plan exceeds {self.upper_bound:.6g}"
         lines.append(
             f"{subject} at least {percent:g}% of the best possible: {ceiling}."
             if self.value > self.baseline
-            else f"That is within {self.upper_bound - self.value:.6g} of the best possible: {ceiling}."
+            else f"That is within {gap:.6g} of the best possible: {ceiling}."
         )
         if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
             top = self.baseline + self.gains[: self.peak].sum()

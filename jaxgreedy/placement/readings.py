@@ -52,9 +52,9 @@ def as_readings(readings: Any, sites: Any = None) -> tuple[np.ndarray, Sites]:
     values = values.reshape(len(values), sites.size)
     if sites.mask is not None:
         values = np.where(sites.mask.ravel(), values, np.nan)
-    if sites is own and not sites.ids:  # a cell of the field's own that never has a value is land
+    if own is not None and sites is own and not own.ids:  # a cell with no value ever is land
         sea = ~np.isnan(values).all(axis=0)
-        sites.mask = None if sea.all() or not sea.any() else sea.reshape(sites.shape)
+        own.mask = None if sea.all() or not sea.any() else sea.reshape(own.shape)
     return values, sites
 
 

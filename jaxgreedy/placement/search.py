@@ -1,6 +1,7 @@
 """Running the greedy loop and the swaps in chunks, with progress, and checking what comes back."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -19,15 +20,11 @@ from .refine import sweep
 _CERTIFY_EVERY_STEP = 2**17
 _CHUNK = 50
 
+_in_place = partial(jax.jit, donate_argnames="search", compiler_options=FUSED)
 _start = jax.jit(greedy.start, static_argnames=("existing", "k"))
-_advance, _certify, _sweep = (
-    jax.jit(step, static_argnames=static, donate_argnames="search", compiler_options=FUSED)
-    for step, static in [
-        (greedy.advance, ("steps", "certified")),
-        (greedy.certify, ("online",)),
-        (sweep, ()),
-    ]
-)
+_advance = _in_place(greedy.advance, static_argnames=("steps", "certified"))
+_certify = _in_place(greedy.certify, static_argnames="online")
+_sweep = _in_place(sweep)
 
 
 class Found(NamedTuple):
@@ -45,14 +42,16 @@ def search(
     refine: bool = False,
     exact: bool = True,
 ) -> list[Found]:
-    """The greedy placement and, if asked, its refinement. With a budget, the better of two greeds."""
+    """The greedy placement and, if asked, its refinement. A budget takes the better of two runs."""
     best = _greedy(criterion, rules, request, existing, exact)
     if request.budget is not None:
         thrifty = _greedy(criterion, replace(rules, per_cost=True), request, existing, exact)
-        bounds = np.minimum(best.bounds, thrifty.bounds)
+        bounds = jax.device_put(np.minimum(best.bounds, thrifty.bounds))
         best = max(best, thrifty, key=lambda run: np.sum(jax.device_get(run.gains)))
         best = best._replace(bounds=bounds)
-    sites, gains, bounds, filled = jax.device_get((best.sites, best.gains, best.bounds, best.count))
+    sites, gains, bounds, filled = jax.device_get(
+        (best.sites, best.gains, best.bounds, best.filled)
+    )
     _check(request, filled - len(existing), gains)
     found = [Found(sites[:filled], gains[:filled], bounds)]
     if refine:
@@ -73,14 +72,14 @@ def _greedy(
     with progress("placing sensors", fixed + k) as report:
         for _ in range(0, fixed, steps):
             state = _advance(criterion, rules, state, forced, fixed, steps, certified)
-            report(int(state.count))
+            report(int(state.filled))
         online = bool(fixed) and exact and isinstance(criterion, MutualInformation)
         state = _certify(criterion, rules, state, online)
         for target in range(fixed + steps, fixed + k + steps, steps):
             state = _advance(criterion, rules, state, forced, fixed + k, steps, certified)
             state = _certify(criterion, rules, state, False)
-            report(int(state.count))
-            if int(state.count) < target:
+            report(int(state.filled))
+            if int(state.filled) < target:
                 break
     return state
 

@@ -91,18 +91,18 @@ def choose(model: Model, name: str, slots: int, *, columns_only: bool = False) -
 
     def made(name: str, structure: Structure) -> Solver:
         shift = model.noise + (model.unseen if isinstance(model, Empirical) else np.zeros(1))
-        return Solver(name, model, jax.device_put(Shifted(structure, shift)), slots)
+        return Solver(name, model, Shifted(structure, jax.device_put(shift)), slots)
 
     if isinstance(model, Matrix):
         _offered(name, "a covariance matrix", "dense")
-        return made("dense", dense.Dense(model.matrix))
+        return made("dense", dense.Dense(jax.device_put(model.matrix)))
     if isinstance(model, Empirical):
         _offered(name, "readings", "lowrank", "dense")
         thin = 2 * len(model.factor) < n and model.noise > 0
         if name == "lowrank" or (name == "auto" and thin):
             job = f"the lowrank solver on {len(model.factor):,} snapshots of {n:,} sites"
             memory.require(4 * model.factor.nbytes, job, "use fewer times or sites", room)
-            return made("lowrank", lowrank.Lowrank(model.factor, 1.0))
+            return made("lowrank", lowrank.Lowrank(jax.device_put(model.factor), 1.0))
         require_dense(n, room)
         return made("dense", dense.gram(model.factor))
 
@@ -129,7 +129,7 @@ def choose(model: Model, name: str, slots: int, *, columns_only: bool = False) -
     remedy = f"it would fit {fits:,} sensors on these sites" if fits else "use fewer sites"
     job = f"the local solver with {slots:,} sensors on {n:,} sites"
     memory.require(table + 8 * n * slots, job, remedy, room)
-    return made("local", OnTheFly(model.kernel, points))
+    return made("local", OnTheFly(model.kernel, jax.device_put(points)))
 
 
 def _kronecker(model: GaussianProcess, name: str, slots: int, room: int) -> Structure | None:

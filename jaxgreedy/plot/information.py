@@ -1,4 +1,4 @@
-"""Information against the step, the noise and gamma. Chance is dashed; bands are two standard errors."""
+"""Information against step, noise and gamma. Chance is dashed; bands are two standard errors."""
 
 from typing import Any
 

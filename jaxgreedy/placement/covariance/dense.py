@@ -40,7 +40,7 @@ def invert(matrix: Float[Array, "n n"], shift: Float[Array, "#n"], columns: int)
     root = (_root_on_lapack if on_lapack else inverse_root)(matrix, shift)
     # A column of root.T @ root costs one pass over memory, and the whole product about n / 30.
     whole = len(matrix) < 30 * columns
-    return jax.device_put(Shifted(gram(root) if whole else Lowrank(root, 1.0), np.zeros(1)))
+    return Shifted(gram(root) if whole else Lowrank(root, 1.0), jax.device_put(np.zeros(1)))
 
 
 @jax.jit

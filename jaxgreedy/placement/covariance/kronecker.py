@@ -108,4 +108,6 @@ def invert(matrix: Kronecker, noise: float) -> Shifted:
         values, shift = 1 / (values + noise), 0.0
     else:
         values, shift = -values / (noise * (values + noise)), 1 / noise
-    return jax.device_put(Shifted(Kronecker(matrix.bases, values), np.array([shift])))
+    return Shifted(
+        Kronecker(matrix.bases, jax.device_put(values)), jax.device_put(np.array([shift]))
+    )

@@ -1,4 +1,4 @@
-"""A few snapshots or a smooth kernel: a thin factor, inverted by Woodbury's identity in O(n r^2)."""
+"""Snapshots or a smooth kernel: a thin factor, inverted by Woodbury's identity in O(n r^2)."""
 
 import jax
 import jax.numpy as jnp

@@ -1,7 +1,6 @@
 """Finding each site's nearest neighbours, and its precision given them, for the local solver."""
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 from scipy.spatial import KDTree
@@ -38,7 +37,7 @@ class Neighbourhoods:
         initial = np.full(n, found[-1])
         initial[own] = found
         kernel, noise = self.model.kernel, self.model.noise
-        return jax.device_put(LocalPrecision(kernel, noise, self.points, table, initial))
+        return LocalPrecision(*jax.device_put((kernel, noise, self.points, table, initial)))
 
     def pivots(self, sites: np.ndarray) -> np.ndarray:
         """A lower bound on p at each site in turn, once those before it are chosen."""
@@ -78,7 +77,7 @@ class Neighbourhoods:
 def _solve(
     kernel: Kernel, noise: float, points: Float[Array, "d b m"], usable: Bool[Array, "b m"]
 ) -> Float[Array, " b"]:
-    return jax.vmap(last_precision, (None, None, 1, 0))(kernel, jnp.asarray(noise), points, usable)
+    return jax.vmap(last_precision, (None, None, 1, 0))(kernel, noise, points, usable)
 
 
 def _fill_from_stencil(model: GaussianProcess, table: np.ndarray) -> np.ndarray:

@@ -1,0 +1,49 @@
+"""Timing, peak memory and the rows of the table."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+DATA = Path(os.environ["JAXGREEDY_DATA"]) if "JAXGREEDY_DATA" in os.environ else None
+
+
+class Row(NamedTuple):
+    work: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+def timed(work: Callable[[], Any], repeats: int = 3, *, warm: bool = True) -> tuple[float, Any]:
+    """The least time of some runs, after one to warm up, and the last result."""
+    if warm:
+        work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def seconds(time: float) -> str:
+    return f"{time:.3g} s" if time >= 0.1 else f"{1000 * time:.3g} ms"
+
+
+def versus(ours: float, theirs: float) -> str:
+    return f"{seconds(ours)} against {seconds(theirs)}: {theirs / ours:.3g}x"
+
+
+def peak_memory(code: str) -> float:
+    """The peak resident memory, in GB, of a new Python process that runs `code`."""
+    # A child's ru_maxrss starts at its parent's, and VmHWM does not.
+    report = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    script = f"import numpy as np, jaxgreedy as jg\n{code}\n{report}"
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    return int(done.stdout.split()[-1]) * 1024 / 1e9

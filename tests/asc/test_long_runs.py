@@ -1,0 +1,141 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import jaxgreedy as jg
+
+MASTER = jg.gaussian_graph(16)
+SETTINGS = {"levels": [20, 80], "algorithms": ["rdgreedy", "ec"], "seed": 3}
+STUDY = f"jg.information(jg.gaussian_graph(16), **{SETTINGS}, %s)"
+
+
+def python(code, **environment):
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"} | environment
+    script = f"import jax, jaxgreedy as jg\n{code}"
+    return subprocess.Popen([sys.executable, "-c", script], env=environment, stderr=subprocess.PIPE)
+
+
+def numbers(study):
+    return {
+        key: value for key, value in study.to_dict().items() if key not in ("settings", "device")
+    }
+
+
+@pytest.fixture(scope="module")
+def unbroken():
+    return numbers(jg.information(MASTER, **SETTINGS, trials=700))
+
+
+def test_the_chunk_size_changes_nothing(unbroken):
+    assert numbers(jg.information(MASTER, **SETTINGS, trials=700, chunk=13)) == unbroken
+
+
+def test_the_device_count_changes_nothing(unbroken, tmp_path):
+    code = (
+        "assert jax.device_count() == 3\n"
+        + STUDY % f"trials=700, chunk=50, out='{tmp_path}/s.json'"
+    )
+    process = python(code, JAX_NUM_CPU_DEVICES="3")
+    assert process.wait(200) == 0, process.stderr.read()
+    assert numbers(jg.load_study(tmp_path / "s.json")) == unbroken
+
+
+def test_the_host_count_changes_nothing(unbroken, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    code = f"""
+from jax.experimental.multihost_utils import sync_global_devices
+jax.distributed.initialize('{address}', 2, HOST, coordinator_bind_address='{address}',
+                           cluster_detection_method='deactivate', initialization_timeout=60)
+for trials in (300, 700):
+    {STUDY % f"trials=trials, chunk=8, out='{tmp_path}/s.json', resume=True"}
+    sync_global_devices('saved')
+"""
+    processes = [python(code.replace("HOST", str(host))) for host in range(2)]
+    try:
+        for process in processes:
+            assert process.wait(200) == 0, process.stderr.read()
+    finally:
+        for process in processes:
+            process.kill()
+    assert numbers(jg.load_study(tmp_path / "s.json")) == unbroken
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_study_resumes_to_the_same_numbers(stop, tmp_path):
+    path = tmp_path / "s.json"
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    process = python(listen + STUDY % f"trials=10**7, out='{path}'")
+    while not path.exists() and process.poll() is None:
+        time.sleep(0.02)
+    process.send_signal(stop)
+    assert process.wait(100) != 0
+    trials = jg.load_study(path).trials + 333
+    resumed = jg.information(MASTER, **SETTINGS, trials=trials, out=path, resume=True)
+    assert numbers(resumed) == numbers(jg.information(MASTER, **SETTINGS, trials=trials))
+
+
+def test_trials_can_be_added_and_other_settings_are_refused(unbroken, tmp_path):
+    path = tmp_path / "s.json"
+    jg.information(MASTER, **SETTINGS, trials=101, out=path)
+    before = path.read_bytes()
+    for master, change, cause in [
+        (MASTER, {"seed": 4}, "seed 3, not 4"),
+        (MASTER, {"levels": [20]}, "levels"),
+        (MASTER + 1, {}, "another master graph"),
+        (MASTER, {"trials": 50}, "already holds 101"),
+        (MASTER, {"resume": False}, "exists"),
+    ]:
+        with pytest.raises(jg.InputError, match=cause):
+            jg.information(master, **SETTINGS | {"trials": 700, "resume": True} | change, out=path)
+        assert path.read_bytes() == before
+    jg.information(MASTER, **SETTINGS, trials=700, out=path, resume=True)
+    assert numbers(jg.load_study(path)) == unbroken
+    assert [entry.name for entry in tmp_path.iterdir()] == ["s.json"]
+
+
+def test_a_changed_function_of_the_same_name_is_refused(tmp_path):
+    def scaled(factor):
+        return lambda key, graph, level: (
+            graph + factor * level * jax.random.normal(key, graph.shape)
+        )
+
+    options = {"levels": [20], "algorithms": "ec", "out": tmp_path / "s.json", "resume": True}
+    jg.information(MASTER, scaled(1), trials=10, **options)
+    with pytest.raises(jg.InputError, match="other numbers"):
+        jg.information(MASTER, scaled(2), trials=20, **options)
+
+
+def test_a_version_1_file_opens_and_resumes(tmp_path):
+    stored = (Path(__file__).parent / "study_v1.json").read_text()
+    (path := tmp_path / "s.json").write_text(stored)
+    np.testing.assert_array_equal(jg.load_study(path).bits["ec"], json.loads(stored)["bits"]["ec"])
+    options = {"levels": [40], "algorithms": ["ec"], "trials": 30}
+    master = np.add.outer(np.arange(5.0), np.arange(5.0)) ** 2 * 10
+    resumed = jg.information(master, **options, out=path, resume=True)
+    assert numbers(resumed) == numbers(jg.information(master, **options))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": "jaxgreedy-study", "version": 2}', "newer"),
+        ('{"format": "jaxg', "not a study"),
+        ("[]", "not a study"),
+    ],
+)
+def test_another_file_is_left_whole(file, text, cause):
+    path = file(text, "s.json")
+    with pytest.raises(jg.InputError, match=cause):
+        jg.information(MASTER, **SETTINGS, out=path, resume=True)
+    assert path.read_text() == text

@@ -1,0 +1,62 @@
+import jax
+import numpy as np
+import pytest
+from scipy import sparse
+
+from jaxgreedy import runtime
+from jaxgreedy.maxcut.algorithms import ALGORITHMS
+from jaxgreedy.maxcut.inputs import as_graph
+from tests import literal
+
+
+def graphs(n, count=8):
+    random = np.random.default_rng(n)
+    return np.array([literal.random_graph(random, n, kind) for kind in literal.GRAPH_KINDS * count])
+
+
+@runtime.precise
+def run(name, batch, native):
+    def solve(batch, key):
+        return runtime.each(ALGORITHMS[name], batch, shared=(key,), native=native)
+
+    return jax.device_get(jax.jit(solve, compiler_options=runtime.NATIVE)(batch, jax.random.key(0)))
+
+
+def steps(trace, i):
+    return [(v, trace.side[i, v]) for v in trace.order[i]]
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("name", literal.ALGORITHMS[:4])
+def test_a_labelling_is_the_slides_own(name, native):
+    batch = graphs(9)
+    coins, trace = np.asarray(jax.random.uniform(jax.random.key(0), (9,))), run(name, batch, native)
+    for i, W in enumerate(batch):
+        assert steps(trace, i) == literal.labelling(W, name, coins)
+
+
+@pytest.mark.parametrize(("native", "cpu"), [(True, True), (False, True), (False, False)])
+def test_ec_is_the_slides_own(native, cpu, monkeypatch):
+    monkeypatch.setattr(runtime, "on_cpu", lambda: cpu and jax.default_backend() == "cpu")
+    batch = graphs(11)
+    for W, merges in zip(batch, run("ec", batch, native).merges, strict=True):
+        history = literal.contraction(W)
+        for (i, j), before, after in zip(merges, history, history[1:], strict=False):
+            assert [i, j] == [group[0] for group in before if group not in after]
+
+
+@pytest.mark.parametrize("name", literal.ALGORITHMS[:4])
+def test_sparse_graphs_take_the_steps_of_dense_ones(name):
+    batch = graphs(37, 3)
+    laid = [as_graph(sparse.csr_array(W)).compressed(37, 37 * 37) for W in batch]
+    thin = run(name, jax.tree.map(lambda *parts: np.stack(parts), *laid), True)
+    for ours, theirs in zip(thin, run(name, batch, True), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_the_kernels_run_under_a_users_jit_and_vmap_in_float32():
+    batch = graphs(9, 1)[1:].astype(np.float32)
+    for name, algorithm in ALGORITHMS.items():
+        sides = jax.jit(jax.vmap(lambda W, f=algorithm: f(W, jax.random.key(0)).side))(batch)
+        trace = run(name, batch.astype(float), True)
+        np.testing.assert_array_equal(sides, jax.vmap(lambda trace: trace.side)(trace))
