@@ -1,5 +1,6 @@
 """The `jaxgreedy` command. Nothing here imports JAX until a command runs."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -24,6 +25,10 @@ for command in (place, cut, asc, demo):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # a name that the terminal lacks is no reason to fail
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _note
         try:

@@ -98,7 +98,7 @@ class ModelOptions:
         return model.extend(self._grid_over(inputs.sites))
 
     def learn(self, sites: Sites, readings: np.ndarray | None) -> Model:
-        """The given kernel; else a fitted one, where a kernel is needed; else the sample covariance."""
+        """The given kernel, else a fitted one where one is needed, else the sample covariance."""
         if self.length is not None or readings is None:
             process = self._process(sites, None)
             if readings is None:

@@ -65,7 +65,7 @@ def to_numbers(
             raise ValueError
         values = np.array([[cell or "nan" for cell in column] for column in columns], float).T
     except ValueError:
-        known = _spelled_out(sheet, columns, decimal)
+        known = _spelled_out(sheet, columns, decimal, "; if it marks a gap, give --gap" * gaps)
         values = np.array([[known[cell] for cell in column] for column in columns]).T
     if (bad := np.isinf(values) if gaps else ~np.isfinite(values)).any():
         row, column = np.argwhere(bad)[0]
@@ -94,7 +94,7 @@ def _meanings(text: str) -> dict[str, float]:
 
 
 def _spelled_out(
-    sheet: Sheet, columns: Sequence[Sequence[str]], decimal: str | None
+    sheet: Sheet, columns: Sequence[Sequence[str]], decimal: str | None, hint: str
 ) -> dict[str, float]:
     cells = dict.fromkeys(cell for column in columns for cell in column)
     known = {cell: math.nan for cell in cells if cell.casefold() in GAP_WORDS}
@@ -113,7 +113,7 @@ def _spelled_out(
         if len(values) != 1:
             row = min(column.index(cell) for column in columns if cell in column)
             if not values:
-                raise sheet.error(row, f"{cell!r} is not a number; if it marks a gap, give --gap")
+                raise sheet.error(row, f"{cell!r} is not a number{hint}")
             either = " or ".join(f"{value:.15g}" for value in sorted(values))
             raise sheet.error(row, f"{cell!r} could be {either}: give the mark with --decimal")
         known[cell] = values.pop()

@@ -11,7 +11,7 @@ from ..maxcut.inputs import UserGraph, as_graph, from_edges, require_vertices
 from ..placement.sites import simplified
 from .cells import is_number, to_numbers
 from .matrices import square_table, whole_if_exact
-from .sheet import Sheet, filled_width
+from .sheet import Sheet, filled_width, loosely
 
 _ROLES = (
     {"source", "from", "u", "i", "node1", "vertex1", "src", "start", "head", "nodea"},
@@ -43,7 +43,13 @@ def from_sheet(sheet: Sheet) -> UserGraph:
     sheet = _without_title(sheet, width)
     if _has_counts(sheet, width):
         return _counted(sheet, sheet.rows[0][:2], sheet.below(1))
-    return _named(sheet, sheet.columns(max(width, 2)))
+    columns, top = sheet.columns(max(width, 2)), sheet.rows[0]
+    if width < 3 and not is_number(top[0]) and not set(top) & {*columns[0][1:], *columns[1][1:]}:
+        message = (
+            f"{sheet.path}: took {top[0]!r} and {top[1]!r} as an edge; a header is source, target"
+        )
+        warnings.warn(message, stacklevel=2)
+    return _named(sheet, columns)
 
 
 def _without_title(sheet: Sheet, width: int) -> Sheet:
@@ -130,11 +136,24 @@ def _named(body: Sheet, columns: list[Sequence[str]]) -> UserGraph:
     nodes: Any = list(dict.fromkeys(mentions))
     if numbered := all(name.isdecimal() and len(name) < 19 for name in nodes):
         nodes.sort(key=int)
+    _refuse_respellings(body, nodes, mentions)
     index = {name: i for i, name in enumerate(nodes)}
     first, second = np.array([index[name] for name in mentions]).reshape(-1, 2).T
     if numbered and nodes == [str(int(nodes[0]) + i) for i in range(len(nodes))]:
         nodes = range(int(nodes[0]), int(nodes[-1]) + 1)
     return listed_graph(body.path, nodes, first, second, _weights(body, columns))
+
+
+def _refuse_respellings(body: Sheet, nodes: list[str], mentions: list[str]) -> None:
+    """A few names that differ only in case may be slips. Where many do, the difference is meant."""
+    first: dict[str, str] = {}
+    twins = [name for name in nodes if first.setdefault(loosely(name), name) != name]
+    if 0 < 3 * len(twins) <= len(nodes):
+        raise body.error(
+            mentions.index(twins[0]) // 2,
+            f"are {twins[0]!r} and {first[loosely(twins[0])]!r} one vertex? Spell them alike, or "
+            "rename one",
+        )
 
 
 def _weights(body: Sheet, columns: Sequence[Sequence[str]]) -> np.ndarray:

@@ -121,6 +121,8 @@ def square_table(sheet: Sheet, decimal: str | None = None) -> tuple[np.ndarray, 
         above = top
     elif not is_number(top[0]):
         beside = [top[0], *side]
+    if not side:
+        raise body.error(0, "a matrix needs more than this one row")
     body = body.below(above is not None)
     columns = body.columns(width)[beside is not None :]
     if len(columns) != len(body.rows):

@@ -1,5 +1,6 @@
 """Readings from a table, wide (one column a station) or long (one row a reading)."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from .. import memory
 from ..placement.sites import USUAL_NAMES, simplified, usual
-from .cells import is_number, to_numbers, without_gap_numbers
+from .cells import GAP_WORDS, is_number, to_numbers, without_gap_numbers
 from .dates import time_numbers
 from .sheet import Sheet, Table, listed
 
@@ -80,7 +81,7 @@ def read_record(sheet: Sheet, names: Columns, known: Callable[[str], bool] | Non
             rest.remove(lead)
     rows = time_numbers(table.body, [table.columns[name] for name in times]) if times else None
     if station is None:
-        return _wide(table, rest, rows, names)
+        return _wide(table, rest, rows, names, known or (lambda name: False))
     return _long(table, station, rest, rows, names)
 
 
@@ -105,14 +106,28 @@ def _station_column(
     return max(hits, key=hits.__getitem__) if any(hits.values()) else None
 
 
-def _wide(table: Table, stations: list[str], rows: np.ndarray | None, names: Columns) -> Record:
-    if not stations:
+def _wide(
+    table: Table,
+    stations: list[str],
+    rows: np.ndarray | None,
+    names: Columns,
+    known: Callable[[str], bool],
+) -> Record:
+    words = [name for name in stations if _is_prose(table.columns[name]) and not known(name)]
+    if words:
+        message = f"{table.body.path}: left out {listed(words)}, which hold text and no readings"
+        warnings.warn(message, stacklevel=2)
+    if not (stations := [name for name in stations if name not in words]):
         raise table.error("there is no column of readings")
     values = _readings(table, stations, names)
     if rows is not None:
         _refuse_repeats(table.body, rows, "this time")
         values = values[np.argsort(rows)]
     return Record(stations, [table.header_line] * len(stations), values)
+
+
+def _is_prose(column: Sequence[str]) -> bool:
+    return not any(map(is_number, column)) and any(c.casefold() not in GAP_WORDS for c in column)
 
 
 def _long(

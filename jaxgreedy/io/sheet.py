@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -88,6 +89,12 @@ def listed(names: Any) -> str:
     return ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
 
 
+def loosely(name: str) -> str:
+    """A name as a spreadsheet or a typist may leave it: any case or spacing, no leading zeros."""
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+    return (plain.lstrip("0") or "0") if plain.isdigit() else plain
+
+
 def filled_width(row: list[str]) -> int:
     return len(row) if row[-1] else max(i + 1 for i, cell in enumerate(row) if cell)
 
@@ -122,7 +129,7 @@ def _text_rows(path: Path) -> tuple[str, Any]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise misread(path, line, "this is not UTF-8 text: save the file as UTF-8") from None
-    lines = text.split("\n")
+    lines = unicodedata.normalize("NFC", text).split("\n")
     data = (line.strip(" ") for line in lines if line.strip() and line[0] not in "#%")
     separator = _separator(list(islice(data, _SAMPLE)))
     if separator == " ":

@@ -9,7 +9,7 @@ import numpy as np
 from ..placement.sites import Points, coordinate_columns, simplified, unplaced, usual
 from .cells import to_degrees, to_flags, to_numbers
 from .records import Columns, Record, read_record
-from .sheet import Sheet, Table, listed, read_sheet
+from .sheet import Sheet, Table, listed, loosely, read_sheet
 from .source import misread, reading
 
 _MARKS = {
@@ -44,9 +44,9 @@ def read_stations(
             if names.id:
                 labels = {table.named(names.id): table.columns[table.named(names.id)]}
     if readings is not None:
-        known = {_loose(cell) for cells in labels.values() for cell in cells} if table else None
+        known = {loosely(cell) for cells in labels.values() for cell in cells} if table else None
         with reading(readings) as path:
-            is_known = None if known is None else lambda text: bool(text) and _loose(text) in known
+            is_known = None if known is None else lambda text: bool(text) and loosely(text) in known
             record = read_record(read_sheet(path), names, is_known)
     if table is None:
         assert record is not None, "give sites or readings"
@@ -107,20 +107,15 @@ def _marked(table: Table, kind: str, given: str | None) -> Sequence[str] | None:
     return None if name is None else table.columns[table.named(name)]
 
 
-def _loose(text: str) -> str:
-    """An id as a spreadsheet or a typist may leave it: in any case, without leading zeros."""
-    return text.lstrip("0") or "0" if text.isdigit() else text.casefold()
-
-
 def _ids(
     table: Table, labels: dict[str, Sequence[str]], record: Record | None, named: bool
 ) -> list[str] | None:
     """The column that names the most of the record's stations, else the one of a usual name."""
     name = usual("id", labels)
     if record is not None:
-        wanted = set(map(_loose, record.ids))
+        wanted = set(map(loosely, record.ids))
         hits = {
-            n: (len(wanted & set(map(_loose, cells))), n == name) for n, cells in labels.items()
+            n: (len(wanted & set(map(loosely, cells))), n == name) for n, cells in labels.items()
         }
         name = max(hits, key=hits.__getitem__, default=None)
         if name is None:
@@ -143,10 +138,10 @@ def _ids(
 def _joined(record: Record, path: Path, ids: list[str], sites: Sheet) -> np.ndarray:
     exact, loose = {name: i for i, name in enumerate(ids)}, {}
     for i, name in enumerate(ids):
-        loose[_loose(name)] = None if _loose(name) in loose else i
+        loose[loosely(name)] = None if loosely(name) in loose else i
     values = np.full((len(record.values), len(ids)), np.nan)
     for name, line, column in zip(record.ids, record.lines, record.values.T, strict=True):
-        site = exact.get(name, loose.get(_loose(name)))
+        site = exact.get(name, loose.get(loosely(name)))
         if site is None:
             raise misread(path, line, f"the station {name!r} is not in {sites.path}")
         if (~np.isnan(values[:, site]) & ~np.isnan(column)).any():

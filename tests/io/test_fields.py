@@ -89,6 +89,11 @@ def test_covariances_in_every_form(tmp_path):
         assert model.sites.ids == (["1", "2", "007"] if path.suffix == ".csv" else None)
 
 
+def test_a_header_alone_is_no_covariance(file):
+    with pytest.raises(jg.InputError, match="line 1: a matrix needs more"):
+        jg.io.read_covariance(file("a,b,c\n"))
+
+
 def test_nothing_is_unpickled(tmp_path):
     class Touches:
         def __reduce__(self):

@@ -79,6 +79,7 @@ def test_repeated_edges_add_and_self_loops_are_announced(file):
             "at most",
         ),
         ("%%MatrixMarket matrix coordinate real general\n4 4 9\n" + EDGES, "cut short"),
+        ("ann bob 1\nbob cy 1\ncy Ann 1\n", "line 3: are 'Ann' and 'ann' one vertex"),
         ("<graphml><graph", "GraphML"),
     ],
 )

@@ -75,6 +75,15 @@ def test_a_numeric_gap_mark_is_announced(file):
         )
 
 
+def test_ids_join_in_any_unicode_form_and_notes_are_announced(file):
+    sites = file("id,x,y\nDu\u0308n,0,0\nLow Ash,1,1\n", "s.csv")
+    with pytest.warns(UserWarning, match="left out 'remark'"):
+        stations = jg.io.read_stations(
+            sites, file("t,Low\u00a0Ash,D\u00fcn,remark\n1,2,3,checked\n")
+        )
+    assert stations.readings.tolist() == [[3, 2]]
+
+
 def test_the_id_column_is_the_one_that_joins(file):
     sites = "Station,Code,Latitude (deg),LONG\nx,007,51d30'N,10°15\u2032W\n"
     sites += "y,B,53 45 N,E 8.5\nz,C,54,9:00:00\n"
