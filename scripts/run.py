@@ -27,7 +27,7 @@ def install(requirement: str) -> None:
     if not (stamp := VENV / f"installed-{wanted.hexdigest()[:12]}").exists():
         print(f"Installing into {VENV} ...", file=sys.stderr)
         venv.create(VENV, with_pip=True)
-        python("pip", "install", "--quiet", "--no-compile", "--editable", requirement)
+        python("pip", "install", "--quiet", "--editable", requirement)
         stamp.touch()
 
 

@@ -9,6 +9,7 @@ from .. import memory
 from ..errors import InputError, numbers
 from .sites import Grid, Points, Sites, as_sites, coordinate_columns, unplaced, usual
 
+_SPACE = re.compile("latitude|longitude|projection|depth|height|altitude|level|pressure", re.I)
 _CF = {
     "lon": ("longitude", r"degrees?_?e(ast)?"),
     "lat": ("latitude", r"degrees?_?n(orth)?"),
@@ -78,8 +79,15 @@ def time_dimension(field: Any) -> Any:
     if (named := usual("time", field.dims)) is not None:
         return named
     spatial = {dim for c in _lon_lat(field) for dim in c.dims} | {*coordinate_columns(field.dims)}
+    spatial |= {dim for c in field.coords.values() if _is_spatial(c) for dim in c.dims}
     others = [d for d in field.dims if d not in spatial and d != usual("id", field.dims)]
     return others[0] if others and field.ndim > 1 else None
+
+
+def _is_spatial(coordinate: Any) -> bool:
+    attrs = coordinate.attrs
+    names = f"{coordinate.name} {attrs.get('standard_name', '')}"
+    return attrs.get("axis") in ("X", "Y", "Z") or "positive" in attrs or bool(_SPACE.search(names))
 
 
 def _lon_lat(field: Any) -> list[Any]:

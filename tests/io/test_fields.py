@@ -66,6 +66,7 @@ def test_a_truncated_field_is_refused(tmp_path, form):
     [
         ("ostia_monthly.nc", 54, 5721, ("lat", "lon")),
         ("A1B_north_america.nc", 240, 37 * 49, ("lat", "lon")),
+        ("rotated_pole.nc", 1, 22 * 36, ("grid_latitude", "grid_longitude")),
         ("orca2_votemper.nc", 1, 16431, ("lon", "lat")),
     ],
 )

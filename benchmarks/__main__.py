@@ -1,0 +1,30 @@
+"""python -m benchmarks [SUITE ...]: print a Markdown table for each suite, by default for all."""
+
+import importlib
+import os
+import platform
+import sys
+
+import jax
+
+SUITES = ("placement", "quality", "cuts", "asc", "startup", "survey", "gpu")
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(SUITES):
+        sys.exit(f"no suite is named {unknown.pop()}: choose from {', '.join(SUITES)}")
+    device = jax.devices()[0].device_kind
+    print(
+        f"{device}, {os.cpu_count()} cores; jax {jax.__version__}, Python {platform.python_version()}"
+    )
+    for name in names or SUITES:
+        print(f"\n## {name}\n\n| Work | Measured | Target | Met |\n|---|---|---|---|")
+        try:
+            for work, measured, target, met in importlib.import_module(f"benchmarks.{name}").rows():
+                verdict = "" if met is None else "yes" if met else "**no**"
+                print(f"| {work} | {measured} | {target} | {verdict} |", flush=True)
+        except ModuleNotFoundError as error:
+            print(f"| the rest | skipped: {error.name} is missing; install the `bench` extra | | |")
+
+
+main(sys.argv[1:])
