@@ -13,10 +13,9 @@ SUITES = ("placement", "quality", "cuts", "asc", "startup", "survey", "gpu")
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(SUITES):
         sys.exit(f"no suite is named {unknown.pop()}: choose from {', '.join(SUITES)}")
+    versions = f"jax {jax.__version__}, Python {platform.python_version()}"
     device = jax.devices()[0].device_kind
-    print(
-        f"{device}, {os.cpu_count()} cores; jax {jax.__version__}, Python {platform.python_version()}"
-    )
+    print(f"{device}, {os.cpu_count()} cores; {versions}")
     for name in names or SUITES:
         print(f"\n## {name}\n\n| Work | Measured | Target | Met |\n|---|---|---|---|")
         try:

@@ -176,5 +176,5 @@ def rows() -> Iterator[Row]:
             call = make(size)
             cold, small = (timed(call, repeats, warm=False)[0] for repeats in (1, 2))
             large, _ = timed(make(10 * size), 1)
-            measured = f"{seconds(small)} ({seconds(cold)} cold), then {seconds(large)}: {large / small:.1f}x"
-            yield Row(f"{name} {size:,}", measured)
+            measured = f"{seconds(small)} ({seconds(cold)} cold), then {seconds(large)}"
+            yield Row(f"{name} {size:,}", f"{measured}: {large / small:.1f}x")

@@ -21,7 +21,7 @@ from .trials import all_trials, chunk_size
 
 MAX_VERTICES = 30
 _LOW = 10  # vertices whose sides vary along a row of cuts
-_ROWS = 32
+_ROWS = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -111,7 +111,7 @@ def gamma_information(
     return GammaStudy(gammas, bits, tally.stderr()[0], chance, trials)
 
 
-@jax.jit
+@jax.jit(compiler_options=runtime.FUSED)
 def _measure(pairs: Array, key: Array, trials: Array, gammas: Array, counted: Array) -> Array:
     def one(pair: Array, trial: Array) -> Array:
         scramble = permutation(trial_keys(key, trial).scramble, pair.shape[-1])
@@ -126,7 +126,7 @@ def _measure(pairs: Array, key: Array, trials: Array, gammas: Array, counted: Ar
 def gamma_counts(
     graphs: Float[Array, "g n n"], gammas: Float[Array, " gammas"]
 ) -> tuple[Int[Array, "g gammas"], Int[Array, "g-1 gammas"]]:
-    """How many cuts are within each rising gamma of each graph's best, and of the first's too."""
+    """How many cuts are within each gamma of each graph's best, and of the first's too."""
     count, n, _ = graphs.shape
     low = min(_LOW, n - 1)
     rows = jnp.arange(2 ** (n - 1 - low)).reshape(-1, min(_ROWS, 2 ** (n - 1 - low)))
@@ -152,9 +152,9 @@ def gamma_counts(
 
     def add(totals: Array, numbers: Array) -> tuple[Array, None]:
         gaps = floor[:, None] - values(numbers)
-        bins = jnp.searchsorted(gammas, gaps, method="scan_unrolled")
-        bins = jnp.concatenate([bins, jnp.maximum(bins[:1], bins[1:])])
-        return totals + jax.vmap(lambda row: jnp.bincount(row, length=len(gammas)))(bins), None
+        gaps = jnp.concatenate([gaps, jnp.maximum(gaps[:1], gaps[1:])])
+        within = lax.map(lambda gamma: (gaps <= gamma).astype(int).sum(axis=1), gammas)
+        return totals + within.T, None
 
-    totals = lax.scan(add, jnp.zeros((2 * count - 1, len(gammas)), int), rows)[0].cumsum(axis=1)
+    totals = lax.scan(add, jnp.zeros((2 * count - 1, len(gammas)), int), rows)[0]
     return totals[:count], totals[count:]

@@ -67,25 +67,28 @@ class Noise(NamedTuple):
         return jnp.where(master.noisy[None], self.apply(draw, master, level), 0)
 
 
-Draws = tuple[Float[Array, " edges"], ...]  # one array a copy
+Draws = Float[Array, "2 edges"]
 
 
 def _uniforms(key: PRNGKeyArray, n: int) -> Draws:
-    halves = words(key, n * (n - 1) // 2)
-    return tuple(
-        ((half >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23 for half in halves
-    )
+    """Numbers in (0, 1). One 64-bit word serves an edge in both copies."""
+    bits = words(key, n * (n - 1) // 2)
+
+    def half(shift: Array) -> Array:
+        return ((bits >> shift).astype(jnp.int32) & (2**23 - 1)).astype(jnp.float32)
+
+    return (runtime.over(half, jnp.array([41, 9], jnp.uint64)) + 0.5) * 2.0**-23
 
 
 def _normals(key: PRNGKeyArray, n: int) -> Draws:
-    return tuple(math.sqrt(2) * lax.erf_inv(2 * uniform - 1) for uniform in _uniforms(key, n))
+    return math.sqrt(2) * lax.erf_inv(2 * _uniforms(key, n) - 1)
 
 
 def _on_edges(draws: Draws, like: Float[Array, "n n"]) -> Float[Array, "2 n n"]:
     i, j = jnp.indices(like.shape, jnp.int32)
     high, low = jnp.maximum(i, j), jnp.minimum(i, j)
     edge = jnp.where(i == j, 0, (high * (high - 1) >> 1) + low)
-    return runtime.over(lambda row: gather(row, edge), jnp.stack(draws)).astype(like.dtype)
+    return runtime.over(lambda row: gather(row, edge), draws).astype(like.dtype)
 
 
 def _add(normals: Draws, master: Master, sigma: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Int, PRNGKeyArray, UInt64
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
@@ -20,8 +20,8 @@ def trial_keys(key: PRNGKeyArray, trial: Int[Array, ""]) -> Keys:
     return Keys(*jax.random.split(jax.random.fold_in(key, trial), 4))
 
 
-def words(key: PRNGKeyArray, count: int) -> tuple[UInt32[Array, " count"], UInt32[Array, " count"]]:
-    """The two halves of `jax.random.bits(key, count, uint64)`, which is Threefry-2x32.
+def words(key: PRNGKeyArray, count: int) -> UInt64[Array, " count"]:
+    """`jax.random.bits(key, count, uint64)`, which is Threefry-2x32.
 
     On the CPU, JAX runs the rounds as a loop over memory. Unrolled, they take a third of the time.
     """
@@ -33,7 +33,7 @@ def words(key: PRNGKeyArray, count: int) -> tuple[UInt32[Array, " count"], UInt3
             a = a + b
             b = (b << shift | b >> 32 - shift) ^ a
         a, b = a + schedule[group % 3], b + schedule[(group + 1) % 3] + group
-    return a, b
+    return a.astype(jnp.uint64) << 32 | b.astype(jnp.uint64)
 
 
 def permutation(key: PRNGKeyArray, n: int) -> Int[Array, " n"]:

@@ -21,7 +21,7 @@ Work = Callable[[np.ndarray, np.ndarray], Any]
 def chunk_size(entries: int) -> int:
     """Trials a chunk, for so many numbers a trial: a cacheful on a CPU, and far more on a GPU."""
     if runtime.on_cpu():
-        return int(np.clip(2**19 // entries, 1, 256))
+        return int(np.clip(500_000 // entries, 1, 256))
     return int(np.clip(2**25 // entries, 1, MAX_CHUNK // 2))
 
 

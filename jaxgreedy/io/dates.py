@@ -17,8 +17,10 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 def time_numbers(sheet: Sheet, columns: Sequence[Sequence[str]]) -> np.ndarray:
     """For each row, its time's place among the distinct times. Columns come largest unit first."""
-    ranks = np.array([_ranks(sheet, column) for column in columns])
-    return np.unique(ranks, axis=1, return_inverse=True)[1].ravel()
+    numbers = np.zeros(len(sheet.rows), int)
+    for column in columns:
+        numbers = _rank(numbers * len(numbers) + _ranks(sheet, column))
+    return numbers
 
 
 def _ranks(sheet: Sheet, column: Sequence[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..maxcut.inputs import UserGraph, as_graph, from_edges, require_vertices
 from ..placement.sites import simplified
 from .cells import is_number, to_numbers
 from .matrices import square_table, whole_if_exact
-from .sheet import Sheet, filled_width, loosely
+from .sheet import Row, Sheet, filled_width, loosely
 
 _ROLES = (
     {"source", "from", "u", "i", "node1", "vertex1", "src", "start", "head", "nodea"},
@@ -86,7 +86,7 @@ def _has_counts(sheet: Sheet, width: int) -> bool:
 
 
 def _dimacs_problem(sheet: Sheet) -> int | None:
-    at, row = next(((i, row) for i, row in enumerate(sheet.rows) if row[0].lower() != "c"), (0, []))
+    at, row = next(((i, row) for i, row in enumerate(sheet.rows) if row[0].lower() != "c"), (0, ()))
     return at if len(row) == 4 and row[0].lower() == "p" else None
 
 
@@ -101,7 +101,7 @@ def _dimacs(sheet: Sheet, problem: int) -> UserGraph:
     return _counted(sheet.below(problem), sheet.rows[problem][2:], body)
 
 
-def _counted(header: Sheet, counts: list[str], body: Sheet) -> UserGraph:
+def _counted(header: Sheet, counts: Row, body: Sheet) -> UserGraph:
     """Vertices are numbered from 1, or from 0 if a 0 occurs."""
     if not all(count.isdecimal() and len(count) < 20 for count in counts):
         raise header.error(0, "the numbers of vertices and edges must be whole")
@@ -185,7 +185,7 @@ def listed_graph(
         keep = first < second
     first, second, weights = first[keep], second[keep], weights[keep]
     pairs = np.minimum(first, second) * len(nodes) + np.maximum(first, second)
-    if repeats := len(pairs) - len(np.unique(pairs)):
+    if repeats := np.count_nonzero(np.diff(np.sort(pairs)) == 0):
         notes.append(f"{repeats} repeated edge(s) add their weights")
     for note in notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)

@@ -111,7 +111,7 @@ def square_table(sheet: Sheet, decimal: str | None = None) -> tuple[np.ndarray, 
     width = max(map(len, sheet.rows[-2:]))
     full = (i for i, row in enumerate(sheet.rows) if sum(map(bool, row)) >= max(width - 1, 2))
     body = sheet.below(next(full, 0))
-    top, side = body.rows[0], [row[0] for row in body.rows[1:]]
+    top, side = list(body.rows[0]), [row[0] for row in body.rows[1:]]
     above = beside = None
     if len(side) > 1 and top[-len(side) :] == side and width == len(side) + 1:
         # A symmetric matrix's own first row matches its first column too. Its corner is a number.

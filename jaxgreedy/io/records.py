@@ -10,7 +10,7 @@ from .. import memory
 from ..placement.sites import USUAL_NAMES, simplified, usual
 from .cells import GAP_WORDS, is_number, to_numbers, without_gap_numbers
 from .dates import time_numbers
-from .sheet import Sheet, Table, listed
+from .sheet import Row, Sheet, Table, listed
 
 _UNITS = (
     "year",
@@ -55,7 +55,7 @@ class Record:
 def read_record(sheet: Sheet, names: Columns, known: Callable[[str], bool] | None) -> Record:
     """`known` tells whether the site table has a station, if there is such a table."""
 
-    def is_header(row: list[str]) -> bool:
+    def is_header(row: Row) -> bool:
         timed = usual("time", row) or (names.time and names.time in row)
         stations = known is not None and sum(map(known, row)) >= max(2, len(row) / 2)
         return (

@@ -17,8 +17,11 @@ from .source import Misread, misread, parsing
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE = 60  # rows that decide the separator and the width
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
+_COMMENT_MARKS = ("#", "%", "//")
 _COMMENT = re.compile(r"(^|\s)(#|%|//).*")
 _NUMBERS_AND_SPACES = re.compile(r"[-+]?\d+([.,]\d+)?( +[-+]?\d+([.,]\d+)?)+")
+
+Row = tuple[str, ...]  # a million lists would keep the garbage collector busy
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Sheet:
     """Rows of stripped cells. Empty rows, empty columns and comment lines are gone."""
 
     path: Path
-    rows: list[list[str]]
+    rows: list[Row]
     lines: list[int]
     separator: str
 
@@ -52,7 +55,7 @@ class Sheet:
                     raise self.error(number, f"{len(row)} values where {width} belong: {hint}")
         return [[row[i] for row in self.rows] for i in range(width)]
 
-    def table(self, is_header: Callable[[list[str]], bool]) -> "Table":
+    def table(self, is_header: Callable[[Row], bool]) -> "Table":
         """The columns under the first row that is a header, else under the first full row."""
         head, width = self.rows[:_SAMPLE], self.usual_width()
         full = [i for i, row in enumerate(head) if len(row) >= width and all(row[1:width])]
@@ -63,7 +66,7 @@ class Sheet:
         name, count = Counter(filter(None, names)).most_common(1)[0]
         if count > 1:
             raise self.error(at, f"two columns are named {name!r}")
-        names = [name or f"unnamed {i + 1}" for i, name in enumerate(names)]
+        names = tuple(name or f"unnamed {i + 1}" for i, name in enumerate(names))
         return Table(body, dict(zip(names, body.columns(len(names)), strict=True)), self.lines[at])
 
 
@@ -95,7 +98,7 @@ def loosely(name: str) -> str:
     return (plain.lstrip("0") or "0") if plain.isdigit() else plain
 
 
-def filled_width(row: list[str]) -> int:
+def filled_width(row: Row) -> int:
     return len(row) if row[-1] else max(i + 1 for i, cell in enumerate(row) if cell)
 
 
@@ -108,7 +111,7 @@ def read_sheet(path: Path, limit: int | None = None) -> Sheet:
         separator, numbered = _text_rows(path)
     rows, lines = [], []
     for line, row in islice(numbered, limit):
-        if any(row) and not (row[0].startswith(("#", "%", "//")) and not any(row[1:])):
+        if any(row) and not (row[0].startswith(_COMMENT_MARKS) and not any(row[1:])):
             rows.append(row)
             lines.append(line)
     if not rows:
@@ -118,7 +121,7 @@ def read_sheet(path: Path, limit: int | None = None) -> Sheet:
     return Sheet(path, rows, lines, separator)
 
 
-def _blank_column(rows: list[list[str]]) -> int | None:
+def _blank_column(rows: list[Row]) -> int | None:
     widest = max(map(len, rows[:_SAMPLE]))
     return next((i for i in range(widest) if not any(any(row[i : i + 1]) for row in rows)), None)
 
@@ -133,7 +136,9 @@ def _text_rows(path: Path) -> tuple[str, Any]:
     data = (line.strip(" ") for line in lines if line.strip() and line[0] not in "#%")
     separator = _separator(list(islice(data, _SAMPLE)))
     if separator == " ":
-        return " ", enumerate((_COMMENT.sub("", line).split() for line in lines), 1)
+        if any(mark in text for mark in _COMMENT_MARKS):
+            lines = [_COMMENT.sub("", line) for line in lines]
+        return " ", enumerate(map(tuple, map(str.split, lines)), 1)
     return separator, _delimited(path, lines, separator)
 
 
@@ -146,7 +151,7 @@ def _delimited(path: Path, lines: list[str], separator: str) -> Any:
         for row in reader:
             if start <= len(lines) < reader.line_num:
                 raise csv.Error("it runs to the end of the file")
-            yield start, [cell.strip() for cell in row]
+            yield start, tuple(map(str.strip, row))
             start = reader.line_num + 1
     except csv.Error as error:
         raise misread(path, start, f"a quote is never closed: {error}") from None
@@ -161,7 +166,7 @@ def _separator(sample: list[str]) -> str:
     return next((m for m in "\t;|," if 2 * sum(m in line for line in later) > len(later)), " ")
 
 
-def _workbook_rows(path: Path) -> list[list[str]]:
+def _workbook_rows(path: Path) -> list[Row]:
     from python_calamine import CalamineWorkbook
 
     with parsing("a workbook"):
@@ -175,7 +180,7 @@ def _workbook_rows(path: Path) -> list[list[str]]:
         raise InputError(
             f"one sheet must hold a table, and {len(tables)} do: {listed(tables or sheets)}"
         )
-    return [[_cell_text(cell) for cell in row] for row in tables.popitem()[1]]
+    return [tuple(map(_cell_text, row)) for row in tables.popitem()[1]]
 
 
 def _cell_text(cell: Any) -> str:

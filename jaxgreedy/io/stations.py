@@ -9,7 +9,7 @@ import numpy as np
 from ..placement.sites import Points, coordinate_columns, simplified, unplaced, usual
 from .cells import to_degrees, to_flags, to_numbers
 from .records import Columns, Record, read_record
-from .sheet import Sheet, Table, listed, loosely, read_sheet
+from .sheet import Row, Sheet, Table, listed, loosely, read_sheet
 from .source import misread, reading
 
 _MARKS = {
@@ -66,7 +66,7 @@ def read_stations(
     )
 
 
-def is_site_header(row: list[str], names: Columns) -> bool:
+def is_site_header(row: Row, names: Columns) -> bool:
     given = {name.casefold() for name in (names.x, names.lon) if name}
     return sum(map(bool, row)) > 1 and bool(
         given & {cell.casefold() for cell in row} or len(coordinate_columns(row)) > 1

@@ -84,7 +84,7 @@ def _lighter(weights: Array) -> Array:
 def relabel(graph: Graph, order: Int[Array, " n"], rank: Int[Array, " n"] | None = None) -> Any:
     """The graph whose vertex v is the old `order[v]`. A sparse one needs the inverse, `rank`."""
     if not isinstance(graph, Sparse):
-        return gather(graph.ravel(), order[:, None] * len(order) + order[None])
+        return gather(gather(graph, order).T, order)  # whole rows move faster than single entries
     assert rank is not None
     start, stop, ends, weights, degrees, heaviest = graph
     return Sparse(start[order], stop[order], rank[ends], weights, degrees[order], heaviest[order])

@@ -77,8 +77,7 @@ def test_gamma_sets_are_exact(n):
 @runtime.precise
 def test_the_unrolled_generator_is_jaxs_threefry():
     key = jax.random.key(123456789012)
-    high, low = (np.asarray(half, np.uint64) for half in streams.words(key, 100))
-    np.testing.assert_array_equal(high << 32 | low, jax.random.bits(key, (100,), np.uint64))
+    np.testing.assert_array_equal(streams.words(key, 100), jax.random.bits(key, (100,), np.uint64))
 
 
 def test_permutations_are_uniform():

@@ -183,7 +183,7 @@ def test_any_quoted_names_read_back(tmp_path_factory, names):
     rows = [["id", "x", "y"], *([name, "1", "2"] for name in names)]
     with path.open("w", encoding="utf-8", newline="") as out:
         csv.writer(out, quoting=csv.QUOTE_ALL).writerows(rows)
-    assert read_sheet(path).rows == rows
+    assert list(map(list, read_sheet(path).rows)) == rows
 
 
 @given(st.integers(0, len(WIDE)), st.text(',;"\n\t x1.-', max_size=3), st.integers(0, 9))
