@@ -12,6 +12,7 @@ import jax
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
+from . import memory
 from .errors import whole
 
 P = ParamSpec("P")
@@ -91,13 +92,19 @@ def lanes() -> list[jax.Device]:
     return [devices[lane % len(devices)] for lane in range(count)]
 
 
-def in_parallel(work: Callable[[Any], T], chunks: Iterable[Any]) -> Iterator[T]:
+def in_parallel(work: Callable[[Any], T], chunks: Iterable[Any], size: float) -> Iterator[T]:
     """Run chunks on every lane and yield their results in order, as NumPy, holding only a few.
+
+    A chunk takes `size` bytes, and fewer lanes run if memory is short.
 
     The work may not call LAPACK on a batch. Such a call waits on XLA's own thread pool from inside
     it, so one on every core would wait for ever.
     """
     devices = lanes()
+    if size > 2**24:
+        devices = devices[
+            : max(1, int(memory.on_device() / size) * (1 if on_cpu() else len(set(devices))))
+        ]
 
     @precise
     def run(chunk: Any, device: jax.Device) -> T:

@@ -8,13 +8,15 @@ import pytest
 
 import jaxgreedy as jg
 from jaxgreedy import runtime
+from jaxgreedy.maxcut.algorithms import ALGORITHMS
 
 JOBS = """
 import numpy as np, jaxgreedy as jg
 axis = np.linspace(0, 1, 40)
 graphs = np.array([jg.bipartite_graph(30, seed) for seed in range(4)])
+model = jg.GaussianProcess(jg.Grid(axis, axis), jg.RBF(0.1), 0.1)
 found = {
-    "picks": jg.place(jg.GaussianProcess(jg.Grid(axis, axis), jg.RBF(0.1), 0.1), 20).indices.tolist(),
+    "picks": jg.place(model, 20).indices.tolist(),
     "cuts": jg.cut(graphs, "ec", restarts=3, refine=True).side.tolist(),
     "bits": jg.information(graphs[0], "reversal", [0.1], trials=50).to_dict()["bits"],
 }
@@ -51,8 +53,6 @@ def test_the_gpus_way_of_batching_agrees_with_the_cpus(monkeypatch):
 def test_the_loops_of_a_gpu_have_fixed_lengths(monkeypatch):
     """A `while` makes the device wait for the host at every step, and a `scan` does not."""
     monkeypatch.setattr(runtime, "on_cpu", lambda: False)
-    from jaxgreedy.maxcut.algorithms import ALGORITHMS
-
     for algorithm in ALGORITHMS.values():
         program = str(
             jax.make_jaxpr(lambda W, f=algorithm: f(W, jax.random.key(0)))(jg.gaussian_graph(9))

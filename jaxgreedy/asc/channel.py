@@ -92,7 +92,7 @@ def transmit(
             raise InputError(f"the noise made NaN, or {name} gave steps that cannot be counted")
         return sums
 
-    tally = all_trials(work, trials, 1)
+    tally = all_trials(work, trials, 1, n)
     (bits, chance, *errors), stderr = tally.mean(), tally.stderr()[2:]
     step = int(bits.argmax()) if step is None else step
     table = np.array(errors)

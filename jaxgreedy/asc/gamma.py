@@ -106,7 +106,7 @@ def gamma_information(
     def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
         return _measure(pairs(numbers), source.key, numbers, gammas, counted)
 
-    tally = all_trials(work, trials, size)
+    tally = all_trials(work, trials, size, n)
     bits, chance = tally.mean()
     return GammaStudy(gammas, bits, tally.stderr()[0], chance, trials)
 

@@ -17,7 +17,7 @@ from ..maxcut.inputs import require_dense
 from . import saved
 from .measure import Design, Measured, measure
 from .noise import MAX_VERTICES, NOISES
-from .pairs import MAX_TRIALS, NoisyPairs
+from .pairs import COPIES, MAX_TRIALS, NoisyPairs
 from .study import Study
 from .tally import MAX_CHUNK, NOTHING, Tally
 from .trials import all_trials, chunk_size, from_all_hosts, run_trials
@@ -66,7 +66,7 @@ def information(
     chosen, n = _algorithms(algorithms), source.n
     trials = whole("trials", trials, 1, MAX_TRIALS)
     size = chunk_size(n * n) if chunk is None else whole("chunk", chunk, 1, MAX_CHUNK)
-    require_dense(n, copies=12 * size * len(runtime.lanes()))
+    require_dense(n, COPIES * size)
     settings = _settings(n, source.noise.name, source.levels, chosen, seed, chance, shuffle)
     settings |= {"keep_missing": bool(keep_missing), "master": _digest(source.weights)}
     design = Design(tuple(chosen.values()), bool(shuffle), bool(chance))
@@ -85,7 +85,7 @@ def information(
     if out is None:
         if resume:
             raise InputError("to resume, name the study's file with out (--out)")
-        return Study.of(all_trials(work, trials, size), settings, runtime.device_name())
+        return Study.of(all_trials(work, trials, size, n), settings, runtime.device_name())
 
     # A function can change and keep its name, so the first trials' own numbers are a setting too.
     numbers, first = np.arange(size, dtype=np.uint32), np.arange(size) == 0
@@ -94,7 +94,7 @@ def information(
     tally = saved.starting_point(path, settings, trials, resume) or NOTHING
     if len(set(from_all_hosts(tally.trials).tolist())) > 1:
         raise InputError(f"the hosts see different contents in {path}: put it on a shared disk")
-    tally = _saving(run_trials(work, tally, trials, size), tally, path, settings)
+    tally = _saving(run_trials(work, tally, trials, size, n), tally, path, settings)
     return Study.of(tally, settings, runtime.device_name())
 
 
@@ -113,7 +113,7 @@ def pair_information(
     if first.shape != second.shape:
         raise InputError(f"the two stacks differ in shape: {first.shape} and {second.shape}")
     n = whole("the number of vertices", first.shape[-1], 2, MAX_VERTICES)
-    require_dense(n, copies=12 * len(runtime.lanes()))
+    require_dense(n, COPIES)
     first, second = first.reshape(-1, n, n), second.reshape(-1, n, n)
     chosen, key = _algorithms(algorithms), runtime.random_key(seed)
     design = Design(tuple(chosen.values()), bool(shuffle), bool(chance))
@@ -125,7 +125,7 @@ def pair_information(
 
     settings = _settings(n, "measured", [0], chosen, seed, chance, shuffle)
     return Study.of(
-        all_trials(work, len(first), chunk_size(n * n)), settings, runtime.device_name()
+        all_trials(work, len(first), chunk_size(n * n), n), settings, runtime.device_name()
     )
 
 

@@ -13,13 +13,14 @@ from .noise import GAUSSIAN, MAX_VERTICES, REVERSAL, Master, Noise, as_noise
 from .streams import trial_keys
 
 MAX_TRIALS = 2**31
+COPIES = 16  # float64 matrices that one pair takes, at most, on its way through
 
 
 class NoisyPairs:
     def __init__(self, master: Any, noise: Any, levels: Any, seed: int, keep_missing: bool) -> None:
         graph = as_graph(master)
         self.n = n = whole("the number of vertices", graph.size, 2, MAX_VERTICES)
-        require_dense(n, copies=12 * len(runtime.lanes()))
+        require_dense(n, COPIES)
         self.noise, self.key = as_noise(noise), runtime.random_key(seed)
         self.weights = graph.dense()
         present = self.weights != 0 if keep_missing else ~np.eye(n, dtype=bool)

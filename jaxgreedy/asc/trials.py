@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import runtime
 from ..progress import progress
+from .pairs import COPIES
 from .tally import MAX_CHUNK, NOTHING, Tally
 
 _BETWEEN_MEETINGS = 16  # chunks that each host runs before the hosts add up their sums
@@ -25,8 +26,11 @@ def chunk_size(entries: int) -> int:
     return int(np.clip(2**25 // entries, 1, MAX_CHUNK // 2))
 
 
-def run_trials(work: Work, tally: Tally, trials: int, size: int) -> Iterator[Tally]:
-    """Bring the tally up to `trials`. Each one yielded covers exactly the first so many trials."""
+def run_trials(work: Work, tally: Tally, trials: int, size: int, n: int) -> Iterator[Tally]:
+    """Bring the tally up to `trials`, `size` at a time, on graphs of n vertices.
+
+    Each tally yielded covers exactly the first so many trials.
+    """
     hosts, host = jax.process_count(), jax.process_index()
     stride = size * hosts
     rounds = range(tally.trials, trials, stride)
@@ -35,7 +39,7 @@ def run_trials(work: Work, tally: Tally, trials: int, size: int) -> Iterator[Tal
         numbers = start + host * size + np.arange(size)
         return work(numbers.astype(np.uint32), numbers < trials)
 
-    results = runtime.in_parallel(chunk, rounds)
+    results = runtime.in_parallel(chunk, rounds, 8 * COPIES * size * n * n)
     with progress("trials", trials) as report:
         while some := list(islice(results, _BETWEEN_MEETINGS if hosts > 1 else 1)):
             done = min(len(some) * stride, trials - tally.trials)
@@ -53,5 +57,5 @@ def from_all_hosts(value: Any) -> np.ndarray:
     return process_allgather(np.asarray(value))
 
 
-def all_trials(work: Work, trials: int, size: int) -> Tally:
-    return deque(run_trials(work, NOTHING, trials, size), maxlen=1)[0]
+def all_trials(work: Work, trials: int, size: int, n: int) -> Tally:
+    return deque(run_trials(work, NOTHING, trials, size, n), maxlen=1)[0]

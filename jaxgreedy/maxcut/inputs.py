@@ -107,7 +107,7 @@ def require_vertices(count: int, edges: int = 0) -> None:
 
 
 def require_dense(count: int, copies: int = 5) -> None:
-    if count > 1000:
+    if copies * count**2 > 5_000_000:  # smaller ones come in thousands, and asking takes time
         room = min(memory.on_host(), memory.on_device())
         remedy = (
             f"{int((room / 8 / copies) ** 0.5):,} would fit; only the labelling cuts stay sparse"

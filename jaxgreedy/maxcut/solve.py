@@ -48,9 +48,10 @@ def solve_all(
         restart = bool(starts[0])
         return _best(algorithm, refine, shuffle or restart, restart, batch, key, starts)
 
+    largest = 40 * max(edges or size**2 for size, edges in groups)
     best: list[Any] = [(-np.inf, None)] * len(graphs)
     with progress("cutting", len(chunks)) as report:
-        for done, (sides, scores) in enumerate(runtime.in_parallel(run, chunks)):
+        for done, (sides, scores) in enumerate(runtime.in_parallel(run, chunks, largest)):
             for i, side, score in zip(chunks[done][1], sides, scores, strict=True):
                 if score > best[i][0]:
                     best[i] = score, side[: graphs[i].size].copy()

@@ -4,8 +4,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
+from ..selection import ordered, unordered
 from .constraints import Rules
 from .criteria import Criterion, Relaxation
+
+_BLOCK = 32
 
 
 def best_case(
@@ -20,11 +23,17 @@ def best_case(
 
 
 def _largest(values: Float[Array, " n"], k: int) -> Float[Array, " k"]:
-    """The k largest values. Of many, each is rounded up to float32, where `top_k` is 40x faster."""
+    """The k largest values. Of many, each is rounded up to float32, whose `top_k` is far faster."""
     if len(values) <= 512:
         return lax.top_k(values, k)[0]
+    if len(values) > 4 * _BLOCK * k:  # they lie in the k blocks with the largest maxima
+        blocks = jnp.pad(values, (0, -len(values) % _BLOCK)).reshape(-1, _BLOCK)
+        maxima = unordered(ordered(blocks).max(axis=1))
+        top, values = maxima.max(), blocks[lax.top_k(maxima.astype(jnp.float32), k)[1]].ravel()
+    else:
+        top = values.max()
     rounded = lax.top_k(values.astype(jnp.float32), k)[0].astype(values.dtype)
-    return jnp.minimum(rounded * (1 + 2.0**-24), values.max())
+    return jnp.minimum(rounded * (1 + 2.0**-24), top)
 
 
 def _knapsack(gains: Float[Array, " n"], rules: Rules, k: int) -> Float[Array, ""]:

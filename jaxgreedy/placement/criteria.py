@@ -143,7 +143,7 @@ class VarianceReduction(Criterion):
         return state._replace(reach=state.reach + gained)
 
     def merits(self, state: Explained) -> Array:
-        return state.reach / state.s.diagonal
+        return abs(state.reach) / state.s.diagonal  # rounding can take a spent reach below 0
 
     def gain(self, merit: Array) -> Array:
         return merit

@@ -102,13 +102,12 @@ def pick(
     """The best open site, and whether there is one. Ties go to the farthest, then the first."""
     n = len(merits)
     width = next((width for width in range(2048, 63, -1) if n % width == 0), n)
-    top = _maxima(merits.reshape(-1, width), open.reshape(-1, width)).max()
     tiles = jax.tree.map(lambda x: x.reshape(-1, width), (merits, open, nearest))
+    top = _maxima(*tiles[:2]).max()
 
     def room(merits: Array, open: Array, nearest: Array | None) -> tuple[Array, Array]:
-        return jnp.ones_like(merits) if nearest is None else nearest, open & (
-            merits >= top * (1 - TIE)
-        )
+        tied = open & (merits >= top * (1 - TIE))
+        return (jnp.ones_like(merits) if nearest is None else nearest), tied
 
     # The second pass finds the winner's tile, so only that tile needs a third.
     farthest = _maxima(*room(*tiles))

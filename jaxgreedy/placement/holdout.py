@@ -1,6 +1,7 @@
 """`holdout`: place on the earlier times, and measure the error on the later ones."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import jax
 import numpy as np
 
 from .. import runtime
-from ..errors import InputError, amount, one_of
+from ..errors import InputError, amount, one_of, whole
 from ..results import Result, Table
 from .constraints import Request, checked
 from .criteria import CRITERIA, Lottery
@@ -80,7 +81,9 @@ def holdout(
     if np.isnan(test).all():
         raise InputError("the held-out times have no readings at the sites that were learnt")
     known = np.intersect1d(sites.find("existing", existing), model.support)
-    if k is not None and k <= sites.size:  # a site may have no readings until the held-out times
+    if k is not None and whole(
+        "k", k, 1, sites.size
+    ):  # a site may have no readings until the held-out times
         k = min(k, checked(model, 1, candidates, known, None, None, None).allowed.sum())
     request = checked(model, k, candidates, known, costs, budget, spacing)
     plan = solve(model, request, one_of("criterion", criterion, CRITERIA), refine, solver)
@@ -95,22 +98,23 @@ def holdout(
         return np.searchsorted(model.support, [*plan.existing, *plan.indices])
 
     errors = {plan.criterion: error(of(plan))}
+    runs: dict[str, list[np.ndarray]] = {"entropy": [], "random": []}
+    # At a tight spacing a baseline may run out of room, and then has no error to show.
     if plan.criterion != "entropy":
-        try:
-            errors["entropy"] = error(of(solve(model, request, "entropy", False, solver)))
-        except InputError:  # it ran out of room at this spacing
-            errors["entropy"] = np.full(placed + 1, np.nan)
-    draws = np.ma.masked_invalid([error(chosen) for chosen in _random(model, request)])
-    errors["random"] = draws.mean(axis=0).filled(np.nan)
+        with suppress(InputError):
+            runs["entropy"].append(error(of(solve(model, request, "entropy", False, solver))))
+    for seed in range(_DRAWS):
+        with suppress(InputError):
+            runs["random"].append(error(_random(model, request, seed)))
+    for name, curves in runs.items():
+        draws = np.ma.masked_invalid([*curves, np.full(placed + 1, np.nan)])
+        errors.setdefault(name, draws.mean(axis=0).filled(np.nan))
     return Holdout(np.arange(placed + 1), errors, held, plan)
 
 
-def _random(model: Model, request: Request) -> list[np.ndarray]:
-    rules, random = request.rules(model), np.random.default_rng(0)
-    lotteries = (
-        Lottery(jax.device_put(1 + random.random(len(model.support)))) for _ in range(_DRAWS)
-    )
-    return [search(lottery, rules, request, request.existing)[0].sites for lottery in lotteries]
+def _random(model: Model, request: Request, seed: int) -> np.ndarray:
+    tickets = jax.device_put(1 + np.random.default_rng(seed).random(len(model.support)))
+    return search(Lottery(tickets), request.rules(model), request, request.existing)[0].sites
 
 
 def _errors(posterior: Posterior, anomalies: np.ndarray) -> np.ndarray:

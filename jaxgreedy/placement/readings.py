@@ -27,7 +27,7 @@ def as_readings(readings: Any, sites: Any = None) -> tuple[np.ndarray, Sites]:
     if hasattr(readings, "dims"):
         readings, own = _from_xarray(readings)
     elif hasattr(readings, "columns"):
-        time = usual("time", readings.select_dtypes(exclude="number").columns)
+        time = usual("time", [name for name in readings.columns if len(str(name)) > 1])
         readings = readings if time is None else readings.drop(columns=time)
         if type(readings.columns).__name__ != "RangeIndex":
             own = unplaced(readings.shape[1], readings.columns)

@@ -1,5 +1,6 @@
 """Running the greedy loop and the swaps in chunks, with progress, and checking what comes back."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from .refine import sweep
 # once a chunk, and the certificate is the least over those prefixes.
 _CERTIFY_EVERY_STEP = 2**17
 _CHUNK = 50
+_MOST_SWEEPS = 2000
 
 _in_place = partial(jax.jit, donate_argnames="search", compiler_options=FUSED)
 _start = jax.jit(greedy.start, static_argnames=("existing", "k"))
@@ -92,6 +94,9 @@ def _refine(
     seen = set()
     with progress("swapping sensors", None) as report:
         while (sites := np.array(state.sites)).tobytes() not in seen:
+            if len(seen) == _MOST_SWEEPS:
+                warnings.warn(f"swaps still helped after {len(seen)} sweeps", stacklevel=2)
+                break
             seen.add(sites.tobytes())
             state = _sweep(criterion, rules, state, slots)
             report(len(seen))

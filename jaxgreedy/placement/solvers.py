@@ -147,7 +147,9 @@ def _kronecker(model: GaussianProcess, name: str, slots: int, room: int) -> Stru
     ranks = [kronecker.rank(axis, length) for axis, length in zip(grid.axes, lengths, strict=True)]
     axes = sum(m * min(m, 3 * r) for m, r in zip(grid.shape, ranks, strict=True))
     size = 40 * axes + 32 * slots * math.prod(ranks[:-1])
-    if name == "auto" and (size > room or max(ranks) > 2 * _MAX_RANK):
+    if name == "auto" and (
+        size > room or max(ranks) > _MAX_RANK or max(grid.shape) == grid.size > SMALL
+    ):
         return None
     memory.require(size, "the kronecker solver on this grid", "use auto, or a smaller k", room)
     return kronecker.diagonalise(kernel, model.noise, grid.axes)

@@ -30,9 +30,8 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = "units of the readin
         y = std
     else:
         ax = labelled(ax, *names)
-        ax.figure.colorbar(
-            _shade(ax, sites, x, y, std), ax=ax, label=label.replace(" (", "\n("), pad=0.02
-        )
+        shading = _shade(ax, sites, x, y, std)
+        ax.figure.colorbar(shading, ax=ax, label=label.replace(" (", "\n("), pad=0.02)
         if sites.lon_lat:
             ax.set_aspect(
                 1 / max(np.cos(np.radians(y[model.support].mean())), 0.2)
@@ -41,6 +40,9 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = "units of the readin
             )
         elif 0.2 * np.ptp(x) < np.ptp(y) < 5 * np.ptp(x):
             ax.set_aspect("equal")
+        others = np.delete(std, chosen)  # a sensor's own zero would flatten the colours
+        if np.isfinite(others).any():
+            shading.set_clim(np.nanmin(others), np.nanmax(others))
     size = float(np.clip(4000 / len(chosen), 4, 36))
     style: dict[str, Any] = {
         "s": size,

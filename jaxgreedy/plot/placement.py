@@ -44,8 +44,9 @@ def curve(result: Plan | Guarantee, ax: Axes | None = None) -> Axes:
 def holdout(result: Holdout, ax: Axes | None = None, unit: str = "units of the readings") -> Axes:
     """Held-out error against k."""
     ax = _against_k(ax, f"held-out RMS error ({unit})")
-    for name, error in result.error.items():
-        ax.plot(result.k, error, "--" if name == "random" else "-", label=name)
+    for name, error in result.error.items():  # the plan's own is broad: entropy's may lie on it
+        width = 3 if name == result.plan.criterion else 1.2
+        ax.plot(result.k, error, "--" if name == "random" else "-", linewidth=width, label=name)
     ax.set_ylim(bottom=0)
     ax.legend()
     return ax

@@ -32,7 +32,7 @@ def test_the_bound_is_never_under_the_optimum(criterion):
         assert plan.upper_bound >= optimum - 1e-9
 
 
-@pytest.mark.parametrize(("n", "slack"), [(9, 1e-9), (700, 1e-6)])
+@pytest.mark.parametrize(("n", "slack"), [(9, 1e-9), (600, 1e-6), (700, 1e-6)])
 def test_the_bound_is_the_least_over_prefixes_and_sides(n, slack):
     for seed in range(4):
         S = literal.random_covariance(np.random.default_rng(seed), n) + np.eye(n)

@@ -62,6 +62,11 @@ def test_a_station_without_data_keeps_its_index_and_is_named():
     assert plan.sites == list(frame.columns[plan.indices]) == plan.to_frame()["id"].tolist()
 
 
+def test_a_numeric_time_column_is_no_station():
+    frame = pd.DataFrame(sample(process(3), 30), columns=list("abt")).assign(Year=range(30))
+    assert jg.empirical(frame).sites.ids == list("abt")
+
+
 def test_a_data_array_keeps_its_coordinates_in_any_order_of_dimensions():
     values = sample(process(12), 20).reshape(20, 3, 4)
     values[:, 0, 0] = np.nan
