@@ -16,8 +16,8 @@ from ..maxcut.algorithms import ALGORITHMS, Algorithm, named
 from ..maxcut.inputs import require_dense
 from . import saved
 from .measure import Design, Measured, measure
-from .noise import MAX_VERTICES, NOISES
-from .pairs import COPIES, MAX_TRIALS, NoisyPairs
+from .noise import COPIES, MAX_VERTICES, NOISES
+from .pairs import MAX_TRIALS, NoisyPairs
 from .study import Study
 from .tally import MAX_CHUNK, NOTHING, Tally
 from .trials import all_trials, chunk_size, from_all_hosts, run_trials

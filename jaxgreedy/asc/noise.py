@@ -18,6 +18,7 @@ from ..selection import gather
 from .streams import words
 
 MAX_VERTICES = 16_384
+COPIES = 16  # float64 matrices that one pair takes, at most, on its way through a study
 
 
 def gaussian_graph(n: int, seed: int = 0, mean: float = 600, std: float = 50) -> np.ndarray:
@@ -40,7 +41,7 @@ def bipartite_graph(
 
 
 def _generator(n: int, seed: int) -> np.random.Generator:
-    require_dense(whole("the number of vertices", n, 2, MAX_VERTICES))
+    require_dense(whole("the number of vertices", n, 2, MAX_VERTICES), COPIES)
     return np.random.default_rng(whole("seed", seed, 0))
 
 

@@ -9,11 +9,10 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from .. import runtime
 from ..errors import InputError, numbers, whole
 from ..maxcut.inputs import as_graph, require_dense
-from .noise import GAUSSIAN, MAX_VERTICES, REVERSAL, Master, Noise, as_noise
+from .noise import COPIES, GAUSSIAN, MAX_VERTICES, REVERSAL, Master, Noise, as_noise
 from .streams import trial_keys
 
 MAX_TRIALS = 2**31
-COPIES = 16  # float64 matrices that one pair takes, at most, on its way through
 
 
 class NoisyPairs:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import runtime
 from ..progress import progress
-from .pairs import COPIES
+from .noise import COPIES
 from .tally import MAX_CHUNK, NOTHING, Tally
 
 _BETWEEN_MEETINGS = 16  # chunks that each host runs before the hosts add up their sums

@@ -1,5 +1,6 @@
 """`jaxgreedy asc`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -127,10 +128,16 @@ def _master(
 
 
 def _join_slurm_job() -> None:
-    import os
-
     import jax
+
+    from ..asc.trials import from_all_hosts
 
     if "SLURM_STEP_NODELIST" not in os.environ:
         raise InputError("--slurm works inside a job step: start the command with srun")
     jax.distributed.initialize(cluster_detection_method="slurm")
+    # Gloo greets on stdout when the hosts first meet, and stdout is for the result.
+    result = os.dup(1)
+    os.dup2(2, 1)
+    from_all_hosts(0)
+    os.dup2(result, 1)
+    os.close(result)

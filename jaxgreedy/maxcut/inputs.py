@@ -109,9 +109,7 @@ def require_vertices(count: int, edges: int = 0) -> None:
 def require_dense(count: int, copies: int = 5) -> None:
     if copies * count**2 > 5_000_000:  # smaller ones come in thousands, and asking takes time
         room = min(memory.on_host(), memory.on_device())
-        remedy = (
-            f"{int((room / 8 / copies) ** 0.5):,} would fit; only the labelling cuts stay sparse"
-        )
+        remedy = f"{int((room / 8 / copies) ** 0.5):,} vertices would fit"
         memory.require(8 * copies * count**2, f"a full matrix of {count:,} vertices", remedy, room)
 
 

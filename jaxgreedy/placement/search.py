@@ -91,7 +91,7 @@ def _refine(
 ) -> np.ndarray:
     # Stop at any placement seen before, not only the last: approximate gains need not add up to
     # one objective, so their swaps can go round in a circle.
-    seen = set()
+    seen: set[bytes] = set()
     with progress("swapping sensors", None) as report:
         while (sites := np.array(state.sites)).tobytes() not in seen:
             if len(seen) == _MOST_SWEEPS:
