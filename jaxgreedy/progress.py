@@ -10,14 +10,20 @@ _PATIENCE = 1.0  # seconds before a bar appears
 
 
 @contextmanager
-def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the amount of work done so far."""
+def progress(
+    label: str, total: int | None, *, slow: bool = False
+) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the amount of work done so far.
+
+    The bar appears at once for work known to be `slow`, and else only if it turns out so.
+    """
     start = time.monotonic()
     bar: Any = None
 
     def report(done: int) -> None:
         nonlocal bar
-        if bar is None and time.monotonic() - start > _PATIENCE and sys.stderr.isatty():
+        due = slow or time.monotonic() - start > _PATIENCE
+        if bar is None and due and sys.stderr.isatty():
             from rich.console import Console
             from rich.progress import Progress
 
@@ -29,4 +35,5 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
             bar.update(bar.task_ids[0], completed=done)
 
     with ExitStack() as stack:
+        report(0)
         yield report

@@ -102,9 +102,8 @@ def in_parallel(work: Callable[[Any], T], chunks: Iterable[Any], size: float) ->
     """
     devices = lanes()
     if size > 2**24:
-        devices = devices[
-            : max(1, int(memory.on_device() / size) * (1 if on_cpu() else len(set(devices))))
-        ]
+        memories = 1 if on_cpu() else jax.local_device_count()
+        devices = devices[: max(1, memories * int(memory.on_device() / size))]
 
     @precise
     def run(chunk: Any, device: jax.Device) -> T:

@@ -68,7 +68,7 @@ def to_numbers(
         known = _spelled_out(sheet, columns, decimal, "; if it marks a gap, give --gap" * gaps)
         values = np.array([[known[cell] for cell in column] for column in columns]).T
     if (bad := np.isinf(values) if gaps else ~np.isfinite(values)).any():
-        row, column = np.argwhere(bad)[0]
+        row, column = np.argwhere(bad)[0].tolist()
         raise sheet.error(row, f"a finite number is needed where it says {columns[column][row]!r}")
     return values
 

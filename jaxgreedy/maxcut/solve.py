@@ -35,7 +35,7 @@ def solve_all(
 
     chunks = []
     for layout, members in groups.items():
-        fits = max(1, (2**20 if runtime.on_cpu() else 2**27) // (layout[1] or layout[0] ** 2))
+        fits = max(1, (2**20 if runtime.on_cpu() else 2**27) // _entries(*layout))
         for starts in (range(1), range(1, restarts)):
             for some_starts in _even_chunks(starts, min(fits, 4096)):
                 for some in _even_chunks(members, max(1, fits // len(some_starts))):
@@ -48,7 +48,7 @@ def solve_all(
         restart = bool(starts[0])
         return _best(algorithm, refine, shuffle or restart, restart, batch, key, starts)
 
-    largest = 40 * max(edges or size**2 for size, edges in groups)
+    largest = 40 * max(_entries(*layout) for layout in groups)
     best: list[Any] = [(-np.inf, None)] * len(graphs)
     with progress("cutting", len(chunks)) as report:
         for done, (sides, scores) in enumerate(runtime.in_parallel(run, chunks, largest)):
@@ -72,13 +72,16 @@ def _layout(graph: UserGraph, labels: bool, pad: bool) -> tuple[int, int]:
     return size, 0
 
 
+def _entries(size: int, edges: int) -> int:
+    return size + edges if edges else size**2
+
+
 def _even_chunks(items: Any, most: int) -> np.ndarray:
     """Rows of one length, so that one compilation serves. The last repeats its end to fill up."""
     count = -(-len(items) // most)
     size = -(-len(items) // max(count, 1))
-    return np.asarray(items)[np.minimum(np.arange(count * size), len(items) - 1)].reshape(
-        count, size
-    )
+    places = np.minimum(np.arange(count * size), len(items) - 1)
+    return np.asarray(items)[places].reshape(count, size)
 
 
 @jax.jit(static_argnums=(0, 1, 2, 3), compiler_options=runtime.NATIVE)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import memory
 from ..errors import InputError, TooLarge, one_of
+from ..progress import progress
 from .covariance import dense, kronecker, lowrank
 from .covariance.elimination import Shifted, Structure
 from .covariance.local import OnTheFly
@@ -115,7 +116,9 @@ def choose(model: Model, name: str, slots: int, *, columns_only: bool = False) -
     smooth = isinstance(model.kernel, RBF) and n > SMALL and model.noise > 0
     if name == "lowrank" or (name == "auto" and smooth):
         limit = min(n if name == "lowrank" else n // 4, _MAX_RANK, int(room / (32 * n)))
-        if (factor := pivoted_cholesky(model.kernel, points, limit)) is not None:
+        with progress("finding the kernel's rank", None, slow=n > 100_000):
+            factor = pivoted_cholesky(model.kernel, points, limit)
+        if factor is not None:
             return made("lowrank", lowrank.Lowrank(factor, 1.0))
         if name == "lowrank":
             raise TooLarge(f"the kernel's rank is over {limit:,}, the most that fits: use auto")
@@ -134,12 +137,8 @@ def choose(model: Model, name: str, slots: int, *, columns_only: bool = False) -
 
 def _kronecker(model: GaussianProcess, name: str, slots: int, room: int) -> Structure | None:
     grid, kernel = model.sites, model.kernel
-    if (
-        not isinstance(grid, Grid)
-        or not isinstance(kernel, RBF)
-        or grid.mask is not None
-        or grid.lon_lat
-    ):
+    whole = grid.mask is None and grid.lon_lat is None
+    if not (isinstance(grid, Grid) and isinstance(kernel, RBF) and whole):
         if name == "kronecker":
             raise InputError("the kronecker solver needs an RBF kernel on a full planar grid")
         return None
@@ -147,9 +146,8 @@ def _kronecker(model: GaussianProcess, name: str, slots: int, room: int) -> Stru
     ranks = [kronecker.rank(axis, length) for axis, length in zip(grid.axes, lengths, strict=True)]
     axes = sum(m * min(m, 3 * r) for m, r in zip(grid.shape, ranks, strict=True))
     size = 40 * axes + 32 * slots * math.prod(ranks[:-1])
-    if name == "auto" and (
-        size > room or max(ranks) > _MAX_RANK or max(grid.shape) == grid.size > SMALL
-    ):
+    long_line = max(grid.shape) == grid.size > SMALL  # one axis gains nothing over `lowrank`
+    if name == "auto" and (size > room or max(ranks) > _MAX_RANK or long_line):
         return None
     memory.require(size, "the kronecker solver on this grid", "use auto, or a smaller k", room)
     return kronecker.diagonalise(kernel, model.noise, grid.axes)

@@ -31,18 +31,13 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = "units of the readin
     else:
         ax = labelled(ax, *names)
         shading = _shade(ax, sites, x, y, std)
-        ax.figure.colorbar(shading, ax=ax, label=label.replace(" (", "\n("), pad=0.02)
-        if sites.lon_lat:
-            ax.set_aspect(
-                1 / max(np.cos(np.radians(y[model.support].mean())), 0.2)
-                if not is_strip(sites)
-                else "auto"
-            )
-        elif 0.2 * np.ptp(x) < np.ptp(y) < 5 * np.ptp(x):
-            ax.set_aspect("equal")
         others = np.delete(std, chosen)  # a sensor's own zero would flatten the colours
         if np.isfinite(others).any():
             shading.set_clim(np.nanmin(others), np.nanmax(others))
+        ax.figure.colorbar(shading, ax=ax, label=label.replace(" (", "\n("), pad=0.02)
+        if np.ptp(x) / 3 <= np.ptp(y) < 5 * np.ptp(x):
+            shrink = np.cos(np.radians(y[model.support].mean())) if sites.lon_lat else 1
+            ax.set_aspect(1 / max(shrink, 0.2))
     size = float(np.clip(4000 / len(chosen), 4, 36))
     style: dict[str, Any] = {
         "s": size,

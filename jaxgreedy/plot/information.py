@@ -80,7 +80,7 @@ def gamma(study: GammaStudy, ax: Axes | None = None) -> Axes:
         "black",
     )
     if study.gammas[-1] > 0:
-        ax.set_xscale("symlog", linthresh=study.gammas[study.gammas > 0][0], linscale=0.3)
+        ax.set_xscale("symlog", linthresh=study.gammas[study.gammas > 0][0], linscale=0.6)
         ax.set_xlim(left=study.gammas[0])
     return _legend(ax, True)
 

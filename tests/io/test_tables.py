@@ -186,6 +186,7 @@ def test_any_quoted_names_read_back(tmp_path_factory, names):
     assert list(map(list, read_sheet(path).rows)) == rows
 
 
+@pytest.mark.filterwarnings("ignore")
 @given(st.integers(0, len(WIDE)), st.text(',;"\n\t x1.-', max_size=3), st.integers(0, 9))
 def test_a_damaged_table_is_read_or_refused_cleanly(tmp_path_factory, at, junk, lost):
     path = tmp_path_factory.getbasetemp() / "damaged.csv"

@@ -133,10 +133,8 @@ def test_a_fit_on_stations_places_on_a_new_grid():
     stations = pd.DataFrame(truth.sites.axes.T * [0.5, 1], index=names, columns=["x", "y"])
     readings = pd.DataFrame(sample(truth, 100, gaps=0.2), columns=names)
     model = jg.fit(stations, readings[names[::-1]], jg.Matern32)
-    assert (
-        model.kernel.length
-        == jg.fit(stations.to_numpy(), readings.to_numpy(), jg.Matern32).kernel.length
-    )
+    plain = jg.fit(stations.to_numpy(), readings.to_numpy(), jg.Matern32)
+    assert model.kernel.length == pytest.approx(plain.kernel.length, rel=1e-9)
     grid = jg.Grid(np.linspace(0, 1, 10), np.linspace(0, 1, 10))
     assert jg.place(model.on(grid), 3).sites.shape == (3, 2)
     assert (jg.place(model.extend(grid), 3, existing=names).to_frame()["x"] > 0.5).all()

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float
 from scipy.linalg import lapack
 
 from ... import runtime
+from ...progress import progress
 from .elimination import Shifted, Site, Structure
 from .lowrank import Lowrank
 
@@ -37,7 +38,8 @@ def invert(matrix: Float[Array, "n n"], shift: Float[Array, "#n"], columns: int)
     It is NaN unless the sum is positive definite.
     """
     on_lapack = runtime.on_cpu() and len(matrix) > 1000
-    root = (_root_on_lapack if on_lapack else inverse_root)(matrix, shift)
+    with progress(f"factorising {len(matrix):,} sites", None, slow=len(matrix) > 5000):
+        root = (_root_on_lapack if on_lapack else inverse_root)(matrix, shift)
     # A column of root.T @ root costs one pass over memory, and the whole product about n / 30.
     whole = len(matrix) < 30 * columns
     return Shifted(gram(root) if whole else Lowrank(root, 1.0), jax.device_put(np.zeros(1)))
