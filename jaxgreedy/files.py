@@ -9,6 +9,11 @@ from typing import BinaryIO
 from .errors import InputError
 
 
+def check_ending(path: Path, endings: tuple[str, ...]) -> None:
+    if path.suffix.lower() not in endings:
+        raise InputError(f"cannot write {path}: its name must end in {', '.join(endings)}")
+
+
 def check_writable(path: Path) -> None:
     """Fail now, not after the work, if `path` cannot be written."""
     folder = path.resolve().parent

@@ -87,10 +87,10 @@ def information(
             raise InputError("to resume, name the study's file with out (--out)")
         return Study.of(all_trials(work, trials, size, n), settings, runtime.device_name())
 
-    # A function can change and keep its name, so the first trials' own numbers are a setting too.
+    check_writable(path := Path(out))
+    # A function can change and keep its name, so the first trial's own numbers are a setting too.
     numbers, first = np.arange(size, dtype=np.uint32), np.arange(size) == 0
     settings["fingerprint"] = _digest(work(numbers, first)[0, ..., :n])
-    check_writable(path := Path(out))
     tally = saved.starting_point(path, settings, trials, resume) or NOTHING
     if len(set(from_all_hosts(tally.trials).tolist())) > 1:
         raise InputError(f"the hosts see different contents in {path}: put it on a shared disk")
@@ -185,10 +185,8 @@ def _saving(tallies: Iterable[Tally], tally: Tally, path: Path, settings: dict[s
         for tally in tallies:
             if (start := time.monotonic()) >= due:
                 save()
-                written, due = (
-                    tally.trials,
-                    start + max(_SAVE_EVERY, 20 * (time.monotonic() - start)),
-                )
+                written = tally.trials
+                due = start + max(_SAVE_EVERY, 20 * (time.monotonic() - start))
     finally:
         save()
     return tally

@@ -43,7 +43,7 @@ class NoisyPairs:
         ends = edges.min() + edges.max()
         self._masters = {
             kind: Master(*jax.device_put((self.weights.astype(kind), present, kind(ends))))
-            for kind in map(self._precision, self.levels)
+            for kind in set(map(self._precision, self.levels))
         }
 
     def draw(self, trials: np.ndarray) -> Any:

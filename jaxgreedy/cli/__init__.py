@@ -9,6 +9,7 @@ import typer
 
 from ..errors import InputError
 from .asc import asc
+from .common import tell
 from .cut import cut
 from .demo import demo
 from .place import place
@@ -34,9 +35,9 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="jaxgreedy")
         except (InputError, OSError, MemoryError) as error:
-            print(f"error: {error or 'out of memory'}", file=sys.stderr)
+            tell(f"error: {error or 'out of memory'}")
             sys.exit(1)
 
 
 def _note(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"note: {message}", file=sys.stderr)
+    tell(f"note: {message}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ..errors import InputError
-from ..files import check_writable
+from ..files import check_ending, check_writable
 
 if TYPE_CHECKING:
     from ..results import Result
@@ -39,8 +39,7 @@ def check_outputs(
             for source in inputs
         ):
             raise InputError(f"cannot write {path}: it is one of the inputs")
-        if path.suffix.lower() not in endings:
-            raise InputError(f"cannot write {path}: its name must end in {', '.join(endings)}")
+        check_ending(path, endings)
         check_writable(path)
 
 
@@ -78,7 +77,7 @@ def show(result: "Result", as_json: bool) -> None:
     """Print the table, or JSON with the summary on stderr."""
     if as_json:
         print(json.dumps(result.to_dict()))
-        print(*result.summary(), sep="\n", file=sys.stderr)
+        tell("\n".join(result.summary()))
     else:
         print(result.report())
 

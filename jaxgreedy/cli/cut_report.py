@@ -23,8 +23,6 @@ class CutReport(Result):
                 "value": plain(cut.value),
                 "algorithm": cut.algorithm,
                 "device": cut.device,
-            }
-            | {
                 "side": plain(cut.table()["side"]),
                 "vertices": list(graph.nodes or range(graph.size)),
             }

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..files import atomically, check_writable
+from ..files import atomically, check_ending, check_writable
 from ..placement.sites import Sites
 from ..results import Result, Table, plain
 
@@ -32,8 +32,7 @@ def write(result: Result, path: str | Path) -> None:
 
 
 def check_format(path: Path, sites: Sites | None) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"cannot write {path}: its name must end in {', '.join(FORMATS)}")
+    check_ending(path, FORMATS)
     if path.suffix.lower() == ".geojson" and (sites is None or sites.lon_lat is None):
         raise InputError(f"cannot write {path}: GeoJSON needs sites with longitude and latitude")
 

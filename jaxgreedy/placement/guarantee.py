@@ -26,9 +26,7 @@ class Guarantee(Result):
     k: np.ndarray
     mi: np.ndarray
     upper_bound: np.ndarray  # the certificate: OPT is at most this
-    floor: (
-        np.ndarray
-    )  # (1 - 1/e)(OPT - k eps) with the certificate for OPT: the most it can promise
+    floor: np.ndarray  # (1 - 1/e)(OPT - k eps), with the certificate for OPT
     theorem_bound: np.ndarray  # the theorem solved for OPT: mi / (1 - 1/e) + k eps
     peak: int  # where MI stops rising
     eps: float

@@ -81,9 +81,8 @@ def holdout(
     if np.isnan(test).all():
         raise InputError("the held-out times have no readings at the sites that were learnt")
     known = np.intersect1d(sites.find("existing", existing), model.support)
-    if k is not None and whole(
-        "k", k, 1, sites.size
-    ):  # a site may have no readings until the held-out times
+    if k is not None:  # a site may have no readings until the held-out times
+        k = whole("k", k, 1, sites.size)
         k = min(k, checked(model, 1, candidates, known, None, None, None).allowed.sum())
     request = checked(model, k, candidates, known, costs, budget, spacing)
     plan = solve(model, request, one_of("criterion", criterion, CRITERIA), refine, solver)
