@@ -87,9 +87,9 @@ def transmit(
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
         pairs = source.graphs(source.draw(numbers), source.levels[0])
-        sums, sound = _send(function, rate, block, pairs, source.key, numbers, counted)
-        if not sound:
-            raise InputError(f"the noise made NaN, or {name} gave steps that cannot be counted")
+        sums, valid = _send(function, rate, block, pairs, source.key, numbers, counted)
+        if not valid:
+            raise InputError(f"{name} gave steps that cannot be counted")
         return sums
 
     tally = all_trials(work, trials, 1, n)
@@ -147,4 +147,4 @@ def _send(
     tied = (ranks == ranks[:1]).astype(int).cumsum(axis=0)[sizes]
     errors = counting.BIT - jnp.where(beaten, 0, counting.BIT // tied)
     rows = jnp.concatenate([bits.reshape(-1, n)[:2], errors])
-    return moments(rows[None], counted), valid.all() & jnp.isfinite(pairs).all()
+    return moments(rows[None], counted), valid.all()

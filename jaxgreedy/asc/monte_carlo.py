@@ -17,7 +17,7 @@ from ..maxcut.inputs import require_dense
 from . import saved
 from .measure import Design, Measured, measure
 from .noise import COPIES, MAX_VERTICES, NOISES
-from .pairs import MAX_TRIALS, NoisyPairs
+from .pairs import MAX_TRIALS, NoisyPairs, require_finite
 from .study import Study
 from .tally import MAX_CHUNK, NOTHING, Tally
 from .trials import all_trials, chunk_size, from_all_hosts, run_trials
@@ -163,8 +163,7 @@ def _settings(
 
 def _sums(algorithms: dict[str, Algorithm], measured: Measured) -> np.ndarray:
     sums, finite, valid = jax.device_get(measured)
-    if not finite:
-        raise InputError("the noise made weights that are NaN or infinite")
+    require_finite(finite)
     if not valid.all():
         raise InputError(
             f"{list(algorithms)[valid.argmin()]} gave steps that cannot be counted: it must label "

@@ -56,7 +56,9 @@ class NoisyPairs:
         return self._masters[kind], kind(level)
 
     def graphs(self, draws: Any, level: float) -> Float[Array, "pairs 2 n n"]:
-        return _graphs(self.noise, draws, *self.at(level))
+        pairs = _graphs(self.noise, draws, *self.at(level))
+        require_finite(np.isfinite(pairs).all())
+        return pairs
 
     def _precision(self, level: float) -> Any:
         """float32, which is twice as fast, where its rounding hides neither noise nor ties."""
@@ -66,6 +68,11 @@ class NoisyPairs:
         else:
             single = self.noise is REVERSAL and self._whole and self._largest * self.n**2 < 2**25
         return np.float32 if single else np.float64
+
+
+def require_finite(finite: Any) -> None:
+    if not finite:
+        raise InputError("the noise made weights that are NaN or infinite")
 
 
 @jax.jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)

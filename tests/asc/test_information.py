@@ -144,3 +144,9 @@ def test_the_decoder_beats_guessing_only_while_there_is_signal():
 def test_bad_input_is_named(options, cause):
     with pytest.raises(jg.InputError, match=cause):
         jg.information(SMALL, **options)
+
+
+@pytest.mark.parametrize("study", [jg.gamma_information, jg.transmit])
+def test_noise_that_makes_nan_is_refused_by_every_study(study):
+    with pytest.raises(jg.InputError, match="the noise made weights that are NaN"):
+        study(SMALL, lambda key, graph, level: graph * jnp.nan, 1, trials=2)
