@@ -171,5 +171,6 @@ def test_holdout_is_the_error_of_predict_on_the_last_times():
     for k in (1, 6):
         errors = jg.predict(model, chosen[:k], test[:, chosen[:k]])[0] - test
         assert held.error["mi"][k] == pytest.approx(np.sqrt(np.nanmean(errors**2)))
-    assert held.error["mi"][0] == held.error["entropy"][0] == pytest.approx(held.error["random"][0])
+    for curve in held.error.values():
+        assert curve[0] == pytest.approx(np.sqrt(np.nanmean((test - model.mean) ** 2)))
     assert held.error["mi"][6] < held.error["random"][6]
