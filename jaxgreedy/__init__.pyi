@@ -14,21 +14,21 @@ from .maxcut.cut import Cut as Cut
 from .maxcut.cut import cut as cut
 from .maxcut.traces import Contraction as Contraction
 from .maxcut.traces import Labelling as Labelling
-from .placement.empirical import empirical as empirical
-from .placement.fit import fit as fit
 from .placement.guarantee import guarantee as guarantee
 from .placement.guarantee import mesh_width as mesh_width
 from .placement.holdout import holdout as holdout
-from .placement.kernels import RBF as RBF
-from .placement.kernels import Matern12 as Matern12
-from .placement.kernels import Matern32 as Matern32
-from .placement.kernels import Matern52 as Matern52
-from .placement.models import GaussianProcess as GaussianProcess
+from .placement.models.empirical import empirical as empirical
+from .placement.models.fit import fit as fit
+from .placement.models.kernels import RBF as RBF
+from .placement.models.kernels import Matern12 as Matern12
+from .placement.models.kernels import Matern32 as Matern32
+from .placement.models.kernels import Matern52 as Matern52
+from .placement.models.model import GaussianProcess as GaussianProcess
+from .placement.models.sites import Grid as Grid
+from .placement.models.sites import Points as Points
 from .placement.place import place as place
 from .placement.plan import Plan as Plan
 from .placement.predict import predict as predict
 from .placement.score import score as score
-from .placement.sites import Grid as Grid
-from .placement.sites import Points as Points
 
 __version__: str

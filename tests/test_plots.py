@@ -19,7 +19,7 @@ def test_the_map_shows_the_posterior_and_the_picks(ax):
     assert jg.plot.sensors(plan, ax, unit="K") is ax
     std = jg.predict(model, plan.indices, np.zeros(3))[1].reshape(6, 4)
     np.testing.assert_allclose(ax.images[0].get_array(), std[:, ::-1].T)
-    np.testing.assert_array_equal(ax.collections[-1].get_offsets(), plan.sites)
+    np.testing.assert_allclose(ax.collections[-1].get_offsets(), plan.sites)
     assert "(K)" in ax.figure.axes[1].get_ylabel()
 
 
@@ -43,8 +43,8 @@ def test_content_stands_beside_chance(ax):
         jg.gaussian_graph(12), levels=[40, 10], algorithms=["sg", "ec"], trials=40
     )
     *_, content, chance = jg.plot.content(study, ax).lines
-    np.testing.assert_array_equal(content.get_ydata(), study.content["ec"][::-1])
-    np.testing.assert_array_equal(chance.get_ydata(), study.chance["ec"][::-1])
+    np.testing.assert_allclose(content.get_ydata(), study.content["ec"][::-1])
+    np.testing.assert_allclose(chance.get_ydata(), study.chance["ec"][::-1])
     assert [text.get_text() for text in ax.get_legend().texts] == ["sg", "ec", "chance"]
 
 

@@ -13,11 +13,11 @@ from ..io.records import Columns
 from ..io.sheet import read_sheet
 from ..io.source import reading
 from ..io.stations import is_site_header, read_stations
-from ..placement.empirical import empirical
-from ..placement.kernels import KERNELS
-from ..placement.models import GaussianProcess, Model
-from ..placement.readings import as_readings, site_means
-from ..placement.sites import Grid, Points, Sites, require_room, unwrapped, usual
+from ..placement.models.empirical import empirical
+from ..placement.models.kernels import KERNELS
+from ..placement.models.model import GaussianProcess, Model
+from ..placement.models.readings import as_readings, site_means
+from ..placement.models.sites import Grid, Points, Sites, require_room, unwrapped, usual
 from .common import number_list
 
 _NETCDF_STARTS = (b"CDF", b"\x89HDF")
@@ -111,7 +111,7 @@ class ModelOptions:
         if self.noise is not None:
             raise InputError("a fit learns the noise: drop --noise, or give --length too")
 
-        from ..placement.fit import fit
+        from ..placement.models.fit import fit
 
         return fit(sites, readings, self.kernel or "rbf")
 

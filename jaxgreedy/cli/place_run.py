@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..io.output import check_format, write
 from ..placement import guarantee as theorem
 from ..placement.holdout import Holdout, holdout
-from ..placement.models import Model
+from ..placement.models.model import Model
 from ..placement.place import place
 from ..placement.plan import Plan
 from .common import show, tell

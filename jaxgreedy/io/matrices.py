@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import memory
 from ..errors import InputError
-from ..placement.models import Matrix
-from ..placement.sites import unplaced
+from ..placement.models.model import Matrix
+from ..placement.models.sites import unplaced
 from .cells import is_number, to_numbers
 from .sheet import Sheet, read_sheet
 from .source import one_variable, parsing, reading

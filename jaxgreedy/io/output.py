@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..files import atomically, check_ending, check_writable
-from ..placement.sites import Sites
+from ..placement.models.sites import Sites
 from ..results import Result, Table, plain
 
 FORMATS = (".csv", ".json", ".geojson")

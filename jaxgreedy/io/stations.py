@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..placement.sites import Points, coordinate_columns, simplified, unplaced, usual
+from ..placement.models.sites import Points, coordinate_columns, simplified, unplaced, usual
 from .cells import to_degrees, to_flags, to_numbers
 from .records import Columns, Record, read_record
 from .sheet import Row, Sheet, Table, listed, loosely, read_sheet

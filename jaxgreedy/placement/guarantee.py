@@ -10,8 +10,8 @@ import numpy as np
 from .. import runtime
 from ..errors import InputError, amount, whole
 from ..results import Result, Table
-from .kernels import Kernel
-from .models import GaussianProcess, as_model
+from .models.kernels import Kernel
+from .models.model import GaussianProcess, as_model
 from .place import place
 from .plan import Plan
 

@@ -11,16 +11,16 @@ import numpy as np
 from .. import runtime
 from ..errors import InputError, amount, one_of, whole
 from ..results import Result, Table
-from .constraints import Request, checked
-from .criteria import CRITERIA, Lottery
-from .empirical import empirical
-from .models import Model
+from .covariance.posterior import Posterior
+from .criteria.criterion import CRITERIA, Lottery
+from .models.empirical import empirical
+from .models.model import Model
+from .models.readings import as_readings
 from .place import solve
 from .plan import Plan
-from .posterior import Posterior
-from .readings import as_readings
 from .score import solver_for
-from .search import search
+from .search.driver import search
+from .search.rules import Request, checked
 
 _DRAWS = 10
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from .. import memory, runtime
 from ..errors import InputError, one_of
-from .constraints import Request, Rules, checked
 from .covariance import dense
+from .covariance.choose import require_definite
 from .covariance.elimination import Shifted
-from .criteria import CRITERIA, MutualInformation
-from .greedy import greedy
-from .models import DENSE_BYTES, Matrix, Model, as_model
-from .objective import OBJECTIVES
+from .criteria.criterion import CRITERIA, MutualInformation
+from .criteria.objective import OBJECTIVES
+from .models.model import DENSE_BYTES, Matrix, Model, as_model
 from .plan import Plan
 from .score import gains_in_turn, solver_for
-from .search import search
-from .solvers import require_definite
+from .search.driver import search
+from .search.greedy import greedy
+from .search.rules import Request, Rules, checked
 
 
 @runtime.precise

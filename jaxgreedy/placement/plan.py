@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..results import Result, Table
-from .models import Model
+from .models.model import Model
 
 QUANTITIES = {
     "mi": ("Mutual information", "nats"),

@@ -6,12 +6,12 @@ import numpy as np
 
 from .. import memory, runtime
 from ..errors import InputError, numbers, whole
-from .constraints import MAX_SENSORS
-from .models import Matrix, Model, as_model
-from .posterior import Posterior
-from .readings import time_dimension
+from .covariance.posterior import Posterior
+from .models.model import Matrix, Model, as_model
+from .models.readings import time_dimension
+from .models.sites import Grid
 from .score import solver_for
-from .sites import Grid
+from .search.rules import MAX_SENSORS
 
 
 @runtime.precise

@@ -8,12 +8,12 @@ import numpy as np
 
 from .. import runtime
 from ..errors import InputError, one_of, whole
-from .constraints import MAX_SENSORS
+from .covariance.choose import Solver, choose
 from .covariance.elimination import Shifted
-from .criteria import CRITERIA
-from .models import Matrix, Model, as_model
-from .posterior import Posterior
-from .solvers import Solver, choose
+from .covariance.posterior import Posterior
+from .criteria.criterion import CRITERIA
+from .models.model import Matrix, Model, as_model
+from .search.rules import MAX_SENSORS
 
 _pivots = jax.jit(Shifted.pivots)
 

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..errors import InputError
+from ..placement.models.sites import Grid, Sites, unwrapped
 from ..placement.plan import Plan
 from ..placement.predict import predict
-from ..placement.sites import Grid, Sites, unwrapped
 from .axes import labelled
 
 _MOST_DOTS, _PIXELS = 3000, 500

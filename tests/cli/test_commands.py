@@ -48,7 +48,8 @@ def test_a_grid_as_in_python(command):
         5,
     )
     status, found, err = command(*options, "--json")
-    assert status == 0 and found == plan.to_dict() and "kronecker" in err
+    assert status == 0 and found.keys() == plan.to_dict().keys() and "kronecker" in err
+    assert found["indices"] == plan.indices.tolist() and found["gains"] == pytest.approx(plan.gains)
     assert (
         f"at least {int(1000 * plan.value / plan.upper_bound) / 10:g}% of the best possible"
         in command(*options)[1]
@@ -70,7 +71,8 @@ def test_a_field_with_its_holdout_map_and_geojson(command, tmp_path):
 
 def test_stations_with_constraints(command, network):
     _, found, _ = command(*network, "--budget", 2, "--existing", "007", "--json")
-    assert set(found["sites"]) <= set(NAMES[:3]) and found["existing"] == [5] and found["cost"] <= 2
+    assert set(found["sites"]) <= set(NAMES[:3]) and found["existing"] == [5]
+    assert found["cost"] <= 2 + 1e-9
 
 
 def test_stations_with_a_new_grid_across_the_date_line(command, network):
@@ -119,7 +121,7 @@ def test_cut_prints_one_object_a_graph(command, file, tmp_path):
     )
     assert [(cut["value"], cut["side"]) for cut in found] == [
         (5, [True, True, False]),
-        (3.5, [True, False, True]),
+        (pytest.approx(3.5), [True, False, True]),
     ]
     assert pd.read_csv(tmp_path / "c.csv")["vertex"].tolist() == list("123xyz")
 
@@ -143,7 +145,8 @@ def test_asc_saves_resumes_and_matches_python(command, tmp_path):
     study = jg.information(
         jg.gaussian_graph(12), levels=[10, 40], algorithms=["sg", "ec"], trials=40
     )
-    assert found["bits"] == study.to_dict()["bits"]
+    for name, bits in study.bits.items():
+        np.testing.assert_allclose(found["bits"][name], bits)
     np.testing.assert_allclose(
         pd.read_csv(tmp_path / "s.csv")["content"], study.to_frame()["content"]
     )

@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 
 import jaxgreedy as jg
-from jaxgreedy.placement.readings import as_readings
+from jaxgreedy.placement.models.readings import as_readings
 
 IRIS = Path(iris_sample_data.path)
 S = np.array([[2, 0.5, 0.25], [0.5, 1, 0], [0.25, 0, 3]])

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import jaxgreedy as jg
-from jaxgreedy.placement import search
+from jaxgreedy.placement.search import driver as search
 from tests import literal
 
 

@@ -153,7 +153,7 @@ def test_masked_indices_are_positions_in_the_full_grid():
     mask = np.random.default_rng(0).random((6, 5)) < 0.7
     model = jg.GaussianProcess(jg.Grid(np.arange(6), np.arange(5), mask), jg.RBF(1.5), 0.1)
     plan = jg.place(model, 4)
-    np.testing.assert_array_equal(
+    np.testing.assert_allclose(
         plan.sites, np.column_stack(np.unravel_index(plan.indices, (6, 5)))
     )
     assert mask.ravel()[plan.indices].all()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy.placement import objective
 from jaxgreedy.placement.covariance import neighbourhoods
+from jaxgreedy.placement.criteria import objective
 from jaxgreedy.runtime import precise
 from tests import literal
 

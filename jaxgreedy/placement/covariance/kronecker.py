@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from ..kernels import RBF
+from ..models.kernels import RBF
 from .elimination import Shifted, Site, Structure
 from .pivoted import pivoted_cholesky
 

@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from ...runtime import Pytree
-from ..kernels import Kernel
+from ..models.kernels import Kernel
 from .elimination import Site, Structure
 
 

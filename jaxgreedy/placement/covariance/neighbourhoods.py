@@ -7,9 +7,9 @@ from scipy.spatial import KDTree
 
 from ... import runtime
 from ...progress import progress
-from ..kernels import Kernel
-from ..models import GaussianProcess
-from ..sites import Grid
+from ..models.kernels import Kernel
+from ..models.model import GaussianProcess
+from ..models.sites import Grid
 from .local import LocalPrecision, last_precision
 
 NEIGHBOURS = 32  # of every site, to choose by

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.linalg import lapack
 
-from ..kernels import Kernel
+from ..models.kernels import Kernel
 from .lowrank import column_squares
 
 ROUNDING = 2e-14  # the share of a site's variance that may be left over

@@ -4,9 +4,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from ..selection import ordered, unordered
-from .constraints import Rules
-from .criteria import Criterion, Relaxation
+from ...selection import ordered, unordered
+from ..criteria.criterion import Criterion, Relaxation
+from ..search.rules import Rules
 
 _BLOCK = 32
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from ..runtime import Pytree
-from .covariance.elimination import Change, Eliminated, Shifted, Site
-from .covariance.local import LocalPrecision
+from ...runtime import Pytree
+from ..covariance.elimination import Change, Eliminated, Shifted, Site
+from ..covariance.local import LocalPrecision
 
 CRITERIA = ("mi", "entropy", "variance")
 

@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import bounds
-from .constraints import Request
-from .covariance.dense import Dense
-from .covariance.elimination import Shifted
-from .covariance.local import OnTheFly
-from .criteria import Criterion, Entropy, MutualInformation, VarianceReduction
-from .posterior import sensor_noise
-from .solvers import Solver, diagonal, kernel_matrix
+from ..bounds import hadamard as bounds
+from ..covariance.choose import Solver, diagonal, kernel_matrix
+from ..covariance.dense import Dense
+from ..covariance.elimination import Shifted
+from ..covariance.local import OnTheFly
+from ..covariance.posterior import sensor_noise
+from ..search.rules import Request
+from .criterion import Criterion, Entropy, MutualInformation, VarianceReduction
 
 _TARGETS, _CANDIDATES = 4096, 2048  # the sample on which `local` judges the variance criterion
 

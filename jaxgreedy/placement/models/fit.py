@@ -10,11 +10,11 @@ import optax
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from .. import runtime
-from ..errors import InputError, one_of, whole
-from ..progress import progress
+from ... import runtime
+from ...errors import InputError, one_of, whole
+from ...progress import progress
 from .kernels import KERNELS, RBF, Kernel
-from .models import GaussianProcess
+from .model import GaussianProcess
 from .readings import as_readings, site_means
 
 _BLOCK = 256

@@ -9,10 +9,10 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 from scipy.linalg import lapack
 
-from ..errors import InputError
-from .covariance.elimination import Columns, Shifted
-from .models import GaussianProcess
-from .solvers import Solver, diagonal
+from ...errors import InputError
+from ..models.model import GaussianProcess
+from .choose import Solver, diagonal
+from .elimination import Columns, Shifted
 
 
 def sensor_noise(solver: Solver) -> float:

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from ..errors import InputError, TooLarge, amount, numbers, whole
-from ..runtime import Pytree
-from .covariance.elimination import Site
-from .models import Model
-from .sites import Grid
+from ...errors import InputError, TooLarge, amount, numbers, whole
+from ...runtime import Pytree
+from ..covariance.elimination import Site
+from ..models.model import Model
+from ..models.sites import Grid
 
 MAX_SENSORS = 20_000
 _SLACK = 1e-12  # so that three costs of 0.1 fit a budget of 0.3

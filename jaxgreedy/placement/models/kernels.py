@@ -7,7 +7,7 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from ..runtime import Pytree
+from ...runtime import Pytree
 
 Coordinates = Sequence[Any] | Float[Array, "d ..."]  # one array an axis; the arrays broadcast
 

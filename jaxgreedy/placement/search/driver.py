@@ -8,13 +8,13 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from ..errors import InputError
-from ..progress import progress
-from ..runtime import FUSED
+from ...errors import InputError
+from ...progress import progress
+from ...runtime import FUSED
+from ..criteria.criterion import Criterion, MutualInformation
 from . import greedy
-from .constraints import Request, Rules
-from .criteria import Criterion, MutualInformation
-from .refine import sweep
+from .rules import Request, Rules
+from .swaps import sweep
 
 # Selecting the k largest gains costs more than the rest of a step. Past this many sites it is done
 # once a chunk, and the certificate is the least over those prefixes.

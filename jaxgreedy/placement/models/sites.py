@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import memory
-from ..errors import InputError, numbers
+from ... import memory
+from ...errors import InputError, numbers
 
 EARTH_RADIUS = 6371.0088  # km, the mean radius
 

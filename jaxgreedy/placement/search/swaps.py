@@ -4,9 +4,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int
 
-from .constraints import Rules
-from .criteria import Criterion
+from ..criteria.criterion import Criterion
 from .greedy import TIE, Search, pick
+from .rules import Rules
 
 
 def sweep(criterion: Criterion, rules: Rules, search: Search, slots: Int[Array, " k"]) -> Search:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import memory
-from ..errors import InputError, numbers
+from ... import memory
+from ...errors import InputError, numbers
 from .sites import Grid, Points, Sites, as_sites, coordinate_columns, unplaced, usual
 
 _SPACE = re.compile("latitude|longitude|projection|depth|height|altitude|level|pressure", re.I)

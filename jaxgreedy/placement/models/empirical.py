@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, amount
-from .models import Empirical
+from ...errors import InputError, amount
+from .model import Empirical
 from .readings import as_readings
 
 _FOLDS = 5

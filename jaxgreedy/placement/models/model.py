@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import memory
-from ..errors import InputError, amount, numbers, symmetric
+from ... import memory
+from ...errors import InputError, amount, numbers, symmetric
 from .kernels import RBF, Kernel
 from .sites import Points, Sites, as_sites, unplaced
 

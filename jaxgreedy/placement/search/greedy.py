@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from ..selection import first, ordered, unordered
-from .bounds import best_case
-from .constraints import Rules
-from .criteria import Criterion, Relaxation
+from ...selection import first, ordered, unordered
+from ..bounds.hadamard import best_case
+from ..criteria.criterion import Criterion, Relaxation
+from .rules import Rules
 
 TIE = 2e-10  # merits this near, in ratio, are gains within 1e-10 nats
 

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 
-from .. import memory
-from ..errors import InputError, TooLarge, one_of
-from ..progress import progress
-from .covariance import dense, kronecker, lowrank
-from .covariance.elimination import Shifted, Structure
-from .covariance.local import OnTheFly
-from .covariance.pivoted import pivoted_cholesky
-from .kernels import RBF, Kernel
-from .models import DENSE_BYTES, Empirical, GaussianProcess, Matrix, Model, require_dense
-from .sites import Grid
+from ... import memory
+from ...errors import InputError, TooLarge, one_of
+from ...progress import progress
+from ..models.kernels import RBF, Kernel
+from ..models.model import DENSE_BYTES, Empirical, GaussianProcess, Matrix, Model, require_dense
+from ..models.sites import Grid
+from . import dense, kronecker, lowrank
+from .elimination import Shifted, Structure
+from .local import OnTheFly
+from .pivoted import pivoted_cholesky
 
 if TYPE_CHECKING:
-    from .covariance.neighbourhoods import Neighbourhoods
+    from .neighbourhoods import Neighbourhoods
 
 SOLVERS = ("auto", "dense", "kronecker", "lowrank", "local")
 SMALL = 1500  # up to this many sites, `dense` is done before another solver has compiled
@@ -62,7 +62,7 @@ class Solver:
 
     @cached_property
     def neighbourhoods(self) -> "Neighbourhoods":
-        from .covariance.neighbourhoods import Neighbourhoods  # SciPy's trees are slow to import
+        from .neighbourhoods import Neighbourhoods  # SciPy's trees are slow to import
 
         assert isinstance(self.model, GaussianProcess)
         return Neighbourhoods(self.model)

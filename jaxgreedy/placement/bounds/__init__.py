@@ -1,0 +1,1 @@
+"""What no choice of sensors can beat, one bound a file."""

@@ -1,0 +1,1 @@
+"""What a placement maximises, one criterion a file."""

@@ -1,0 +1,1 @@
+"""Where a field can be measured, and what is known of it there."""

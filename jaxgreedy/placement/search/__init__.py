@@ -1,0 +1,1 @@
+"""Ways of choosing sensors, one strategy a file. `driver` runs them."""
