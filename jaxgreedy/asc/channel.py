@@ -15,6 +15,7 @@ from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import runtime
+from ..compiled import jit
 from ..errors import InputError, whole
 from ..maxcut.algorithms import Algorithm, built_in, named, traced
 from ..maxcut.graphs import relabel
@@ -110,7 +111,7 @@ def transmit(
     )
 
 
-@jax.jit(static_argnums=(0, 1, 2), compiler_options=runtime.NATIVE)
+@jit(static_argnums=(0, 1, 2), compiler_options=runtime.NATIVE)
 def _send(
     algorithm: Algorithm,
     rate: int,

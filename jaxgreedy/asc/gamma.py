@@ -10,6 +10,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from .. import runtime
+from ..compiled import jit
 from ..errors import InputError, TooLarge, numbers, whole
 from ..maxcut.graphs import relabel
 from ..results import Result, Table
@@ -111,7 +112,7 @@ def gamma_information(
     return GammaStudy(gammas, bits, tally.stderr()[0], chance, trials)
 
 
-@jax.jit(compiler_options=runtime.FUSED)
+@jit(compiler_options=runtime.FUSED)
 def _measure(pairs: Array, key: Array, trials: Array, gammas: Array, counted: Array) -> Array:
     def one(pair: Array, trial: Array) -> Array:
         scramble = permutation(trial_keys(key, trial).scramble, pair.shape[-1])

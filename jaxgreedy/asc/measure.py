@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from .. import runtime
+from ..compiled import jit
 from ..maxcut.algorithms import Algorithm, built_in, traced
 from ..maxcut.graphs import relabel
 from ..selection import put
@@ -32,7 +33,7 @@ class Design(NamedTuple):
     chance: bool
 
 
-@jax.jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)
+@jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)
 def measure(
     design: Design,
     noise: Noise | None,

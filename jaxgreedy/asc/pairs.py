@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from .. import runtime
+from ..compiled import jit
 from ..errors import InputError, numbers, whole
 from ..maxcut.inputs import as_graph, require_dense
 from .noise import COPIES, GAUSSIAN, MAX_VERTICES, REVERSAL, Master, Noise, as_noise
@@ -75,7 +76,7 @@ def require_finite(finite: Any) -> None:
         raise InputError("the noise made weights that are NaN or infinite")
 
 
-@jax.jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)
+@jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)
 def _draw(noise: Noise, n: int, key: PRNGKeyArray, trials: Int[Array, " pairs"]) -> Any:
     def one(trial: Array, key: PRNGKeyArray) -> Any:
         return noise.draw(trial_keys(key, trial).noise, n)
@@ -83,6 +84,6 @@ def _draw(noise: Noise, n: int, key: PRNGKeyArray, trials: Int[Array, " pairs"])
     return runtime.each(one, trials, shared=(key,))
 
 
-@jax.jit(static_argnums=0)
+@jit(static_argnums=0)
 def _graphs(noise: Noise, draws: Any, master: Master, level: Array) -> Array:
     return jax.vmap(noise.pair, (0, None, None))(draws, master, level)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from .. import runtime
+from ..compiled import jit
 from ..progress import progress
 from .algorithms import Algorithm, built_in, traced
 from .contraction import ec
@@ -84,7 +85,7 @@ def _even_chunks(items: Any, most: int) -> np.ndarray:
     return np.asarray(items)[places].reshape(count, size)
 
 
-@jax.jit(static_argnums=(0, 1, 2, 3), compiler_options=runtime.NATIVE)
+@jit(static_argnums=(0, 1, 2, 3), compiler_options=runtime.NATIVE)
 def _best(
     algorithm: Algorithm,
     refine: bool,
