@@ -1,36 +1,34 @@
 """The memory at hand, so that a job that cannot fit is refused before it allocates."""
 
 import os
+import re
 import sys
-from pathlib import Path
 
 import psutil
 
-from .errors import TooLarge
+from . import cgroups
+from .errors import InputError, TooLarge
 
-_CGROUPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_UNITS = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 
 
 def on_host() -> int:
-    """Free bytes: the least that the machine, its container, `ulimit -v` and the user allow."""
-    process = psutil.Process()
-    used = process.memory_info()
-    room = [psutil.virtual_memory().available]
-    if cap := os.environ.get("JAXGREEDY_MEMORY_GB"):
-        room.append(int(float(cap) * 1e9))
+    """Free bytes: the least that the machine, its cgroups, `ulimit -v` and the user allow."""
+    room = [psutil.virtual_memory().available, *cgroups.free_memory()]
+    if cap := os.environ.get("JAXGREEDY_MEMORY_GB", "").strip():
+        room.append(_in_bytes(cap))
     if sys.platform == "linux":
-        limits = (path.read_text().strip() for path in map(Path, _CGROUPS) if path.exists())
-        room += [int(limit) - used.rss for limit in limits if limit.isdigit()]
+        process = psutil.Process()
         if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-            room.append(limit - used.vms)
-    return max(min(room), 0)
+            room.append(limit - process.memory_info().vms)
+    return max(int(min(room)), 0)
 
 
 def on_device() -> int:
     """Free bytes on the device that JAX computes on."""
-    import jax
+    from .runtime import devices
 
-    stats = jax.local_devices()[0].memory_stats()
+    stats = devices()[0].memory_stats()
     return stats["bytes_limit"] - stats["bytes_in_use"] if stats else on_host()
 
 
@@ -42,6 +40,14 @@ def require(size: float, job: str, remedy: str, room: float | None = None) -> No
             f"{job} needs about {_in_words(size)} of memory and {_in_words(room)} is at hand: "
             f"{remedy}"
         )
+
+
+def _in_bytes(cap: str) -> float:
+    """Gigabytes, unless a unit follows the number as it does in SLURM's `--mem`."""
+    found = re.fullmatch(r"\+?((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) *(?:([kmgt])(?:i?b)?)?", cap.lower())
+    if not found:
+        raise InputError(f"JAXGREEDY_MEMORY_GB must be a size such as 4, 4G or 500M, not {cap!r}")
+    return float(found[1]) * _UNITS[found[2] or "g"]
 
 
 def _in_words(size: float) -> str:

@@ -2,17 +2,20 @@
 
 import dataclasses
 import functools
+import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeVar, dataclass_transform
 
 import jax
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
-from . import memory
+from . import cgroups, memory
 from .errors import whole
 
 P = ParamSpec("P")
@@ -47,12 +50,26 @@ def random_key(seed: int) -> jax.Array:
     return jax.random.key(whole("seed", seed, 0, 2**63 - 1), impl="threefry2x32")
 
 
+def devices() -> list[jax.Device]:
+    """The one that the user chose with `jax.default_device`, or else all on this host."""
+    chosen = jax.config.jax_default_device
+    if chosen is None or isinstance(chosen, str):
+        return jax.local_devices(backend=chosen)
+    return [chosen]
+
+
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return devices()[0].platform == "cpu"
 
 
 def device_name() -> str:
-    return jax.local_devices()[0].device_kind
+    return devices()[0].device_kind
+
+
+def cores() -> int:
+    """The threads that can run at once, given this process's affinity and CPU quotas."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([count or 1, *map(math.ceil, cgroups.cpu_quotas())])
 
 
 def each(
@@ -86,35 +103,50 @@ def over(kernel: Callable[[Any], T], few: Any) -> T:
 
 def lanes() -> list[jax.Device]:
     """A device for each chunk that can run at once: one a core on the CPU, two a GPU."""
-    devices = jax.local_devices()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = max(len(devices), cores or 1) if on_cpu() else 2 * len(devices)
-    return [devices[lane % len(devices)] for lane in range(count)]
+    local = devices()
+    count = max(len(local), cores()) if on_cpu() else 2 * len(local)
+    return [local[lane % len(local)] for lane in range(count)]
 
 
 def in_parallel(work: Callable[[Any], T], chunks: Iterable[Any], size: float) -> Iterator[T]:
     """Run chunks on every lane and yield their results in order, as NumPy, holding only a few.
 
-    A chunk takes `size` bytes, and fewer lanes run if memory is short.
+    A chunk takes `size` bytes, and fewer lanes run if memory is short. If the caller stops, as on
+    Ctrl-C, no more chunks start and those under way are not waited for.
 
     The work may not call LAPACK on a batch. Such a call waits on XLA's own thread pool from inside
     it, so one on every core would wait for ever.
     """
-    devices = lanes()
+    idle = lanes()
     if size > 2**24:
-        memories = 1 if on_cpu() else jax.local_device_count()
-        devices = devices[: max(1, memories * int(memory.on_device() / size))]
+        memories = 1 if on_cpu() else len(devices())
+        idle = idle[: max(1, memories * int(memory.on_device() / size))]
+    ahead = 2 * len(idle)
+    pending: deque[Future[T]] = deque()
+    jobs: SimpleQueue[tuple[Any, Future[T]] | None] = SimpleQueue()
 
     @precise
-    def run(chunk: Any, device: jax.Device) -> T:
+    def serve(device: jax.Device) -> None:
         with jax.default_device(device):
-            return jax.device_get(work(chunk))
+            for chunk, future in iter(jobs.get, None):
+                if future.set_running_or_notify_cancel():
+                    try:
+                        future.set_result(jax.device_get(work(chunk)))
+                    except BaseException as error:
+                        future.set_exception(error)
 
-    pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(len(devices)) as pool:
-        for number, chunk in enumerate(chunks):
-            pending.append(pool.submit(run, chunk, devices[number % len(devices)]))
-            if len(pending) > 2 * len(devices):
+    try:
+        for chunk in chunks:
+            pending.append(Future())
+            jobs.put((chunk, pending[-1]))
+            if idle:  # Python would join a `ThreadPoolExecutor`'s threads before it exits
+                threading.Thread(target=serve, args=(idle.pop(0),), daemon=True).start()
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+        for _ in range(ahead):
+            jobs.put(None)
