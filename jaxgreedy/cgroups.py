@@ -42,7 +42,7 @@ def cpu_quotas() -> Iterator[float]:
 @cache
 def _groups(process: Path, controller: str) -> list[Path]:
     """The folders of the process's groups, and of all above them that it can see."""
-    member = {}
+    member: dict[str, Path] = {}
     for names, path in re.findall(r"^\d+:(.*?):(.*)", _text(process / "cgroup"), re.MULTILINE):
         member |= dict.fromkeys(names.split(","), Path(path))
     folders = []

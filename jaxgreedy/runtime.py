@@ -6,17 +6,19 @@ import math
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from queue import SimpleQueue
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar, dataclass_transform
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from . import cgroups, memory
 from .errors import whole
+from .selection import get, put
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,6 +27,8 @@ T = TypeVar("T")
 # better than the tree that XLA would make of it, and a native loop cannot call XLA's libraries.
 FUSED = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
 NATIVE = FUSED | {"xla_cpu_experimental_ynn_fusion_type": ""}
+
+_abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
 
 
 @dataclass_transform(frozen_default=True)
@@ -52,7 +56,7 @@ def random_key(seed: int) -> jax.Array:
 
 def devices() -> list[jax.Device]:
     """The one that the user chose with `jax.default_device`, or else all on this host."""
-    chosen = jax.config.jax_default_device
+    chosen = jax.default_device.value
     if chosen is None or isinstance(chosen, str):
         return jax.local_devices(backend=chosen)
     return [chosen]
@@ -72,8 +76,33 @@ def cores() -> int:
     return min([count or 1, *map(math.ceil, cgroups.cpu_quotas())])
 
 
+def scan(
+    step: Callable[[T, jax.Array], tuple[T, Any]], state: T, length: int, used: jax.Array | None
+) -> tuple[T, Any]:
+    """`lax.scan` over the steps' numbers, where those from `used` on are padding.
+
+    A CPU skips them and leaves their outputs 0. A GPU runs them, since a loop of unknown length
+    would wait for the host at every step.
+    """
+    if used is None or not length or not on_cpu():
+        return lax.scan(step, state, jnp.arange(length, dtype=jnp.int32))
+    step = jax.jit(step, inline=True)  # traced once, for its shapes and for the loop
+
+    def body(t: jax.Array, carried: tuple[T, Any]) -> tuple[T, Any]:
+        state, output = step(carried[0], t)
+        return state, jax.tree.map(lambda rows, row: put(rows, t, row), carried[1], output)
+
+    shapes = jax.eval_shape(step, state, jnp.int32(0))[1]
+    outputs = jax.tree.map(lambda row: jnp.zeros((length, *row.shape), row.dtype), shapes)
+    return lax.fori_loop(jnp.int32(0), used, body, (state, outputs))
+
+
 def each(
-    kernel: Callable[..., T], *batch: Any, shared: tuple[Any, ...] = (), native: bool = True
+    kernel: Callable[..., T],
+    *batch: Any,
+    shared: tuple[Any, ...] = (),
+    native: bool = True,
+    used: jax.Array | None = None,
 ) -> T:
     """`kernel(*item, *shared)` for each item of a batch, in a function compiled with `NATIVE`.
 
@@ -81,18 +110,26 @@ def each(
     steps than running it, and a vmapped batch falls out of the cache. The attribute below asks for
     the whole loop as one native function, which XLA makes unasked only of the smallest loops.
     Such a kernel may not sort, scatter, call LAPACK or close over a traced array, so one that runs
-    a user's code is not `native`.
+    a user's code is not `native`. Items from `used` on are padding, as in `scan`.
     """
     if not (native and on_cpu()):
         return jax.vmap(lambda *item: kernel(*item, *shared))(*batch)
 
     @jax.jit
-    def loop(batch: Any, shared: Any) -> tuple[T, Any]:
-        # XLA aborts on a native function with an unused argument, so each is handed back.
-        mapped = lax.map(lambda item: kernel(*item, *shared), batch)
-        return mapped, lax.optimization_barrier((batch, shared))
+    def loop(batch: Any, shared: Any, used: Any) -> tuple[T, Any]:
+        def step(_: None, i: jax.Array) -> tuple[None, T]:
+            return None, kernel(*jax.tree.map(lambda items: get(items, i), batch), *shared)
 
-    marked = set_xla_metadata(loop(batch, shared), xla_cpu_small_call="true", inlineable="false")
+        if used is None:
+            mapped = lax.map(lambda item: kernel(*item, *shared), batch)
+        else:
+            mapped = scan(step, None, len(jax.tree.leaves(batch)[0]), used)[1]
+        # XLA aborts on a native function with an unused argument, so each is handed back.
+        return mapped, lax.optimization_barrier((batch, shared, used))
+
+    marked = set_xla_metadata(
+        loop(batch, shared, used), xla_cpu_small_call="true", inlineable="false"
+    )
     return lax.optimization_barrier(marked)[0]
 
 
@@ -108,45 +145,48 @@ def lanes() -> list[jax.Device]:
     return [local[lane % len(local)] for lane in range(count)]
 
 
-def in_parallel(work: Callable[[Any], T], chunks: Iterable[Any], size: float) -> Iterator[T]:
+def in_parallel(
+    work: Callable[[Any], T], chunks: Iterable[Any], size: float
+) -> Generator[T, None, None]:
     """Run chunks on every lane and yield their results in order, as NumPy, holding only a few.
 
     A chunk takes `size` bytes, and fewer lanes run if memory is short. If the caller stops, as on
-    Ctrl-C, no more chunks start and those under way are not waited for.
+    Ctrl-C, no more chunks start, and those under way end at their next `checkpoint`.
 
     The work may not call LAPACK on a batch. Such a call waits on XLA's own thread pool from inside
     it, so one on every core would wait for ever.
     """
-    idle = lanes()
+    places, abandoned = lanes(), threading.Event()
     if size > 2**24:
         memories = 1 if on_cpu() else len(devices())
-        idle = idle[: max(1, memories * int(memory.on_device() / size))]
-    ahead = 2 * len(idle)
-    pending: deque[Future[T]] = deque()
-    jobs: SimpleQueue[tuple[Any, Future[T]] | None] = SimpleQueue()
+        places = places[: max(1, memories * int(memory.on_device() / size))]
 
     @precise
-    def serve(device: jax.Device) -> None:
+    def run(chunk: Any, device: jax.Device) -> T:
+        _abandoned.set(abandoned)
         with jax.default_device(device):
-            for chunk, future in iter(jobs.get, None):
-                if future.set_running_or_notify_cancel():
-                    try:
-                        future.set_result(jax.device_get(work(chunk)))
-                    except BaseException as error:
-                        future.set_exception(error)
+            return jax.device_get(work(chunk))
 
+    pending: deque[Future[T]] = deque()
+    pool = ThreadPoolExecutor(len(places))
     try:
-        for chunk in chunks:
-            pending.append(Future())
-            jobs.put((chunk, pending[-1]))
-            if idle:  # Python would join a `ThreadPoolExecutor`'s threads before it exits
-                threading.Thread(target=serve, args=(idle.pop(0),), daemon=True).start()
-            if len(pending) > ahead:
+        for number, chunk in enumerate(chunks):
+            pending.append(pool.submit(run, chunk, places[number % len(places)]))
+            if len(pending) > 2 * len(places):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        for future in pending:
-            future.cancel()
-        for _ in range(ahead):
-            jobs.put(None)
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def checkpoint(result: T) -> T:
+    """Wait for one part of a long chunk, and end the chunk if its caller has stopped.
+
+    Nothing can interrupt a kernel, so work that may take many seconds comes in such parts.
+    """
+    jax.block_until_ready(result)
+    if (abandoned := _abandoned.get(None)) and abandoned.is_set():
+        raise CancelledError
+    return result

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from .. import runtime
 from ..compiled import jit
@@ -28,6 +28,7 @@ from .tally import moments
 from .trials import all_trials, chunk_size
 
 MAX_RATE = 16
+_BLOCKS_AT_ONCE = 64  # of code words, in one call, which nothing can interrupt
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,13 +86,15 @@ def transmit(
     rate, trials = whole("rate", rate, 1, MAX_RATE), whole("trials", trials, 1, MAX_TRIALS)
     step = None if step is None else whole("step", step, 0, n - 1)
     block = min(2**rate, 2 ** (chunk_size(n * n).bit_length() - 1))
+    parts = np.arange(2**rate).reshape(max(2**rate // block // _BLOCKS_AT_ONCE, 1), -1, block)
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
         pairs = source.graphs(source.draw(numbers), source.levels[0])
-        sums, valid = _send(function, rate, block, pairs, source.key, numbers, counted)
-        if not valid:
+        sent = [runtime.checkpoint(_send(function, pairs, source.key, numbers, p)) for p in parts]
+        ranks, bits, valid = zip(*sent, strict=True)
+        if not all(valid):
             raise InputError(f"{name} gave steps that cannot be counted")
-        return sums
+        return _decode(np.concatenate(ranks), bits[0], counted)
 
     tally = all_trials(work, trials, 1, n)
     (bits, chance, *errors), stderr = tally.mean(), tally.stderr()[2:]
@@ -111,19 +114,18 @@ def transmit(
     )
 
 
-@jit(static_argnums=(0, 1, 2), compiler_options=runtime.NATIVE)
+@jit(static_argnums=0, compiler_options=runtime.NATIVE)
 def _send(
     algorithm: Algorithm,
-    rate: int,
-    block: int,
     pairs: Float[Array, "1 2 n n"],
     key: PRNGKeyArray,
     trial: Array,
-    counted: Array,
-) -> tuple[Array, Array]:
+    blocks: Int[Array, "blocks words"],
+) -> tuple[Int[Array, "words n"], Int[Array, "2 n"], Array]:
+    """Rank some code words by their overlap with what is received. The first two give bits."""
     (first, second), n = pairs[0], pairs.shape[-1]
     _, coins, _, codebook = trial_keys(key, trial[0])
-    keys = jax.random.split(codebook, 2**rate)
+    keys_of = jax.vmap(lambda word: jax.random.fold_in(codebook, word))
 
     def encode(graph: Array, keys: PRNGKeyArray) -> Trace:
         def solve(key: PRNGKeyArray, graph: Array, coins: PRNGKeyArray) -> Trace:
@@ -132,20 +134,25 @@ def _send(
         return runtime.each(solve, keys, shared=(graph, coins), native=built_in(algorithm))
 
     # The words are drawn alike, so the one sent may as well be the first.
-    received = jax.tree.map(lambda x: x[0], encode(second, keys[:1]))
+    received = jax.tree.map(lambda x: x[0], encode(second, keys_of(jnp.zeros(1, int))))
 
-    def compare(keys: PRNGKeyArray) -> tuple[Array, Array, Array]:
-        words = encode(first, keys)
+    def compare(block: Array) -> tuple[Array, Array, Array]:
+        words = encode(first, keys_of(block))
         shared = jax.vmap(counting.overlap, (0, None))(words, received)
         rank = 2 * shared.power - shared.less_one.astype(shared.power.dtype)
         rank = jnp.where((shared.power == 1) & shared.less_one, 0, rank)  # 2^1 - 1 is 2^0
         bits = jax.vmap(counting.bits, (0, None))(jax.tree.map(lambda x: x[:2], words), received)
         return rank, bits, jax.vmap(counting.is_valid)(words).all()
 
-    ranks, bits, valid = lax.map(compare, keys.reshape(-1, block))
-    ranks, sizes = ranks.reshape(-1, n), 2 ** np.arange(1, rate + 1) - 1
+    ranks, bits, valid = lax.map(compare, blocks)
+    return ranks.reshape(-1, n), bits.reshape(-1, n)[:2], valid.all()
+
+
+@jit
+def _decode(ranks: Int[Array, "words n"], bits: Int[Array, "2 n"], counted: Array) -> Array:
+    """The moments of the bits, and of the error with the first 2, 4, 8 .. words as the code."""
+    sizes = 2 ** np.arange(1, len(ranks).bit_length()) - 1
     beaten = (ranks > ranks[:1]).astype(int).cumsum(axis=0)[sizes] > 0
     tied = (ranks == ranks[:1]).astype(int).cumsum(axis=0)[sizes]
     errors = counting.BIT - jnp.where(beaten, 0, counting.BIT // tied)
-    rows = jnp.concatenate([bits.reshape(-1, n)[:2], errors])
-    return moments(rows[None], counted), valid.all()
+    return moments(jnp.concatenate([bits, errors])[None], counted)

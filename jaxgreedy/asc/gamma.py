@@ -1,5 +1,6 @@
 """The exact problem's approximation sets: every cut within gamma of the heaviest (slide 8)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,7 @@ from .trials import all_trials, chunk_size
 MAX_VERTICES = 30
 _LOW = 10  # vertices whose sides vary along a row of cuts
 _ROWS = 8
+_AT_ONCE = 2**11  # rows of a trial in one call, which nothing can interrupt
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -105,32 +107,73 @@ def gamma_information(
         raise InputError("gammas must be one number or more, none negative")
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
-        return _measure(pairs(numbers), source.key, numbers, gammas, counted)
+        graphs = _with_chance(pairs(numbers), source.key, numbers)
+        return _measure(n, *gamma_counts(graphs, gammas), counted)
 
     tally = all_trials(work, trials, size, n)
     bits, chance = tally.mean()
     return GammaStudy(gammas, bits, tally.stderr()[0], chance, trials)
 
 
-@jit(compiler_options=runtime.FUSED)
-def _measure(pairs: Array, key: Array, trials: Array, gammas: Array, counted: Array) -> Array:
+@jit
+def _with_chance(pairs: Array, key: Array, trials: Array) -> Float[Array, "pairs 3 n n"]:
     def one(pair: Array, trial: Array) -> Array:
         scramble = permutation(trial_keys(key, trial).scramble, pair.shape[-1])
-        graphs = jnp.concatenate([pair, relabel(pair[1], scramble)[None]]).astype(float)
-        sizes, shared = (count.astype(float) for count in gamma_counts(graphs, gammas))
-        ratio = (2.0 ** (len(scramble) - 1) - 1) * shared / (sizes[:1] * sizes[1:])
-        return jnp.round(jnp.where(shared > 0, jnp.log2(ratio), 0) * BIT).astype(jnp.int64)
+        return jnp.concatenate([pair, relabel(pair[1], scramble)[None]]).astype(float)
 
-    return moments(jax.vmap(one)(pairs, trials), counted)
+    return jax.vmap(one)(pairs, trials)
+
+
+@jit(static_argnames="n")
+def _measure(n: int, sizes: Array, shared: Array, counted: Array) -> Array:
+    sizes, shared = sizes.astype(float), shared.astype(float)
+    ratio = (2.0 ** (n - 1) - 1) * shared / (sizes[:, :1] * sizes[:, 1:])
+    bits = jnp.round(jnp.where(shared > 0, jnp.log2(ratio), 0) * BIT).astype(jnp.int64)
+    return moments(bits, counted)
 
 
 def gamma_counts(
-    graphs: Float[Array, "g n n"], gammas: Float[Array, " gammas"]
-) -> tuple[Int[Array, "g gammas"], Int[Array, "g-1 gammas"]]:
+    graphs: Float[Array, "trials g n n"], gammas: Float[Array, " gammas"]
+) -> tuple[Int[np.ndarray, "trials g gammas"], Int[np.ndarray, "trials g-1 gammas"]]:
     """How many cuts are within each gamma of each graph's best, and of the first's too."""
+    _, count, n, _ = graphs.shape
+    rows = 2 ** max(n - 1 - _LOW, 0)
+    parts = np.arange(rows).reshape(max(rows // _AT_ONCE, 1), -1, min(_ROWS, rows))
+    best = np.max([runtime.checkpoint(_best(graphs, part)) for part in parts], axis=0)
+    totals = np.sum([runtime.checkpoint(_within(graphs, best, gammas, p)) for p in parts], axis=0)
+    return totals[:, :count], totals[:, count:]
+
+
+@jit(compiler_options=runtime.FUSED)
+def _best(graphs: Array, rows: Array) -> Float[Array, "trials g"]:
+    def one(graphs: Array) -> Array:
+        values = _cut_values(graphs)
+        return lax.map(lambda numbers: values(numbers).max(axis=1), rows).max(axis=0)
+
+    return jax.vmap(one)(graphs)
+
+
+@jit(compiler_options=runtime.FUSED)
+def _within(graphs: Array, best: Array, gammas: Array, rows: Array) -> Array:
+    def one(graphs: Array, best: Array) -> Int[Array, "2*g-1 gammas"]:
+        values = _cut_values(graphs)
+        floor = best - 1e-13 * abs(graphs).sum(axis=(1, 2))  # equal cuts may differ by rounding
+
+        def add(totals: Array, numbers: Array) -> tuple[Array, None]:
+            gaps = floor[:, None] - values(numbers)
+            gaps = jnp.concatenate([gaps, jnp.maximum(gaps[:1], gaps[1:])])
+            within = lax.map(lambda gamma: (gaps <= gamma).astype(int).sum(axis=1), gammas)
+            return totals + within.T, None
+
+        return lax.scan(add, jnp.zeros((2 * len(graphs) - 1, len(gammas)), int), rows)[0]
+
+    return jax.vmap(one)(graphs, best)
+
+
+def _cut_values(graphs: Float[Array, "g n n"]) -> Callable[[Array], Float[Array, "g cuts"]]:
+    """A function from the numbers of some rows to the weights of all their cuts."""
     count, n, _ = graphs.shape
     low = min(_LOW, n - 1)
-    rows = jnp.arange(2 ** (n - 1 - low)).reshape(-1, min(_ROWS, 2 ** (n - 1 - low)))
 
     def sides(numbers: Array, shift: int) -> Array:
         return ((numbers[:, None] << shift >> np.arange(n)[None]) & 1).astype(float)
@@ -148,14 +191,4 @@ def gamma_counts(
         trivial = (numbers[:, None] == 0) & (jnp.arange(2**low)[None] == 0)
         return jnp.where(trivial[None], -jnp.inf, total).reshape(count, -1)
 
-    best = lax.map(lambda numbers: values(numbers).max(axis=1), rows).max(axis=0)
-    floor = best - 1e-13 * abs(graphs).sum(axis=(1, 2))  # equal cuts may differ by rounding
-
-    def add(totals: Array, numbers: Array) -> tuple[Array, None]:
-        gaps = floor[:, None] - values(numbers)
-        gaps = jnp.concatenate([gaps, jnp.maximum(gaps[:1], gaps[1:])])
-        within = lax.map(lambda gamma: (gaps <= gamma).astype(int).sum(axis=1), gammas)
-        return totals + within.T, None
-
-    totals = lax.scan(add, jnp.zeros((2 * count - 1, len(gammas)), int), rows)[0]
-    return totals[:count], totals[count:]
+    return values

@@ -1,7 +1,8 @@
 """Spreading trials over cores, devices and hosts, a chunk at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from itertools import islice
 from typing import Any
 
@@ -26,7 +27,9 @@ def chunk_size(entries: int) -> int:
     return int(np.clip(2**25 // entries, 1, MAX_CHUNK // 2))
 
 
-def run_trials(work: Work, tally: Tally, trials: int, size: int, n: int) -> Iterator[Tally]:
+def run_trials(
+    work: Work, tally: Tally, trials: int, size: int, n: int
+) -> Generator[Tally, None, None]:
     """Bring the tally up to `trials`, `size` at a time, on graphs of n vertices.
 
     Each tally yielded covers exactly the first so many trials.
@@ -40,7 +43,7 @@ def run_trials(work: Work, tally: Tally, trials: int, size: int, n: int) -> Iter
         return work(numbers.astype(np.uint32), numbers < trials)
 
     results = runtime.in_parallel(chunk, rounds, 8 * COPIES * size * n * n)
-    with progress("trials", trials) as report:
+    with closing(results), progress("trials", trials) as report:
         while some := list(islice(results, _BETWEEN_MEETINGS if hosts > 1 else 1)):
             done = min(len(some) * stride, trials - tally.trials)
             tally = tally.plus(done, from_all_hosts(sum(some)).astype(object).sum(axis=0))

@@ -69,7 +69,7 @@ def test_gamma_sets_are_exact(n):
         graphs = np.array([literal.random_graph(random, n, kind) for _ in range(2)])
         values = np.einsum("ci,gij,cj->gc", cuts, graphs, 1 - cuts)
         within = (values.max(axis=1, keepdims=True) - values)[..., None] <= gammas
-        sizes, shared = jax.jit(gamma_counts)(graphs, gammas)
+        (sizes,), (shared,) = gamma_counts(graphs[None], gammas)
         np.testing.assert_array_equal(sizes, within.sum(axis=1))
         np.testing.assert_array_equal(shared[0], within.all(axis=0).sum(axis=0))
 

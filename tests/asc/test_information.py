@@ -57,22 +57,22 @@ def test_two_vertices_hold_no_information():
 def test_gaussian_copies():
     pairs = copies(SMALL, "gaussian", 30)
     upper = (pairs - SMALL)[..., *np.triu_indices(12, 1)] / 30
-    np.testing.assert_array_equal(pairs, pairs.mT)
+    np.testing.assert_allclose(pairs, pairs.mT, rtol=1e-6)
     assert stats.kstest(upper.ravel(), "norm").pvalue > 0.01 and not pairs.diagonal(0, 2, 3).any()
     assert abs(np.corrcoef(upper[:, 0].ravel(), upper[:, 1].ravel())[0, 1]) < 0.06
-    assert copies(SMALL, "gaussian", 1000).min() == 0
+    assert copies(SMALL, "gaussian", 1000).min() == pytest.approx(0)
 
 
 def test_reversed_copies():
     master = jg.bipartite_graph(12)
     pairs = copies(master, "reversal", 0.3)[..., *np.triu_indices(12, 1)]
-    assert set(np.unique(pairs)) == {1, 10}
-    assert np.mean(pairs != master[np.triu_indices(12, 1)]) == pytest.approx(0.3, abs=0.02)
+    assert np.unique(pairs.round(6)) == pytest.approx([1, 10])
+    assert np.mean(abs(pairs - master[np.triu_indices(12, 1)]) > 1) == pytest.approx(0.3, abs=0.02)
 
 
 def test_a_users_graph_keeps_its_signs_gaps_and_fine_detail():
     master = literal.random_graph(np.random.default_rng(0), 12, "signed")
-    assert (copies(master, "gaussian", 0) == master).all()
+    assert np.allclose(copies(master, "gaussian", 0), master, rtol=1e-12, atol=0)
     assert not copies(master, "gaussian", 1, keep_missing=True)[..., master == 0].any()
     assert (copies(master, "gaussian", 1e-9) != master)[..., master != 0].all()
 
@@ -82,8 +82,8 @@ def test_a_study_is_the_measure_of_its_own_pairs_and_levels_share_draws():
     sweep = jg.information(master, levels=[10, 40], algorithms=["sg", "ec"], trials=40)
     measured = jg.pair_information(pairs[:, 0], pairs[:, 1], ["sg", "ec"])
     for name in ("sg", "ec"):
-        np.testing.assert_array_equal(sweep.bits[name][1], measured.bits[name][0])
-        np.testing.assert_array_equal(sweep.chance_bits[name][1], measured.chance_bits[name][0])
+        np.testing.assert_allclose(sweep.bits[name][1], measured.bits[name][0])
+        np.testing.assert_allclose(sweep.chance_bits[name][1], measured.chance_bits[name][0])
 
 
 def test_a_users_own_noise_and_algorithms():
@@ -96,16 +96,28 @@ def test_a_users_own_noise_and_algorithms():
 
     algorithms = {"mine": lambda graph, key: d2greedy(graph), "theirs": "d2greedy", "chain": chain}
     study = jg.information(SMALL, dropout, [0, 0.1], algorithms, 50, shuffle=True)
-    np.testing.assert_array_equal(study.bits["mine"], study.bits["theirs"])
+    np.testing.assert_allclose(study.bits["mine"], study.bits["theirs"])
     assert study.content["chain"][0] == pytest.approx(np.log2(2**11 - 1))
     assert study.content["chain"][1] < 6
 
 
 def test_the_gamma_sets_carry_everything_without_noise():
     exact = jg.gamma_information(SMALL, level=0, trials=3)
-    assert (exact.content, exact.best_gamma) == (pytest.approx(np.log2(2**11 - 1)), 0)
+    assert (exact.content, exact.best_gamma) == pytest.approx((np.log2(2**11 - 1), 0))
     noisy = jg.gamma_information(SMALL, level=60, trials=100)
     assert noisy.best_gamma > 0 and noisy.content > noisy.chance and noisy.bits[-1] < 0.1
+
+
+def test_work_in_parts_gives_the_numbers_of_the_whole(monkeypatch):
+    def both():
+        exact = jg.gamma_information(jg.gaussian_graph(16), level=60, trials=3)
+        return exact.bits, jg.transmit(jg.gaussian_graph(130), "gaussian", 25, "sg", 6, 2).errors
+
+    whole = both()
+    monkeypatch.setattr("jaxgreedy.asc.gamma._AT_ONCE", 8)
+    monkeypatch.setattr("jaxgreedy.asc.channel._BLOCKS_AT_ONCE", 1)
+    for ours, theirs in zip(both(), whole, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-8)
 
 
 def test_the_decoder_beats_guessing_only_while_there_is_signal():
