@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from .. import runtime
 from ..errors import InputError, symmetric, whole
-from ..files import check_writable
+from ..files import check_writable, exclusively
 from ..maxcut.algorithms import ALGORITHMS, Algorithm, named
 from ..maxcut.inputs import require_dense
 from . import saved
@@ -79,7 +80,8 @@ def information(
                 pairs = source.noise, draws, source.at(level)
             else:  # a user's function cannot run inside the native loop
                 pairs = None, source.graphs(draws, level), ()
-            sums.append(_sums(chosen, measure(design, *pairs, source.key, numbers, counted)))
+            measured = measure(design, *pairs, source.key, numbers, counted)
+            sums.append(_sums(chosen, runtime.checkpoint(measured)))
         return np.stack(sums, axis=1)
 
     if out is None:
@@ -88,13 +90,16 @@ def information(
         return Study.of(all_trials(work, trials, size, n), settings, runtime.device_name())
 
     check_writable(path := Path(out))
-    # A function can change and keep its name, so the first trial's own numbers are a setting too.
-    numbers, first = np.arange(size, dtype=np.uint32), np.arange(size) == 0
-    settings["fingerprint"] = _digest(work(numbers, first)[0, ..., :n])
-    tally = saved.starting_point(path, settings, trials, resume) or NOTHING
-    if len(set(from_all_hosts(tally.trials).tolist())) > 1:
-        raise InputError(f"the hosts see different contents in {path}: put it on a shared disk")
-    tally = _saving(run_trials(work, tally, trials, size, n), tally, path, settings)
+    with _claimed(path):
+        # A function can change and keep its name, so the first trial's numbers are a setting too.
+        first = np.arange(size, dtype=np.uint32), np.arange(size) == 0
+        (sums,) = runtime.in_parallel(lambda trial: work(*trial), [first], 0)
+        settings["fingerprint"] = _digest(sums[0, ..., :n])
+        tally = saved.starting_point(path, settings, trials, resume) or NOTHING
+        if len(set(from_all_hosts(tally.trials).tolist())) > 1:
+            raise InputError(f"the hosts see different contents in {path}: put it on a shared disk")
+        with closing(run_trials(work, tally, trials, size, n)) as tallies:
+            tally = _saving(tallies, tally, path, settings)
     return Study.of(tally, settings, runtime.device_name())
 
 
@@ -170,6 +175,21 @@ def _sums(algorithms: dict[str, Algorithm], measured: Measured) -> np.ndarray:
             "each vertex once, or merge two different super vertices each time"
         )
     return sums
+
+
+@contextmanager
+def _claimed(path: Path) -> Iterator[None]:
+    """The first host holds the file for all of them, and they all stop if it cannot."""
+    with ExitStack() as stack:
+        refusal = None
+        if jax.process_index() == 0:
+            try:
+                stack.enter_context(exclusively(path))
+            except (InputError, OSError) as error:
+                refusal = error
+        if from_all_hosts(refusal is not None).any():
+            raise refusal or InputError(f"the first host cannot have {path} to itself")
+        yield
 
 
 def _saving(tallies: Iterable[Tally], tally: Tally, path: Path, settings: dict[str, Any]) -> Tally:

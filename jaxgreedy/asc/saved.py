@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..files import atomically
+from ..files import atomically, has_content
 from .study import Study
 from .tally import Tally
 
@@ -55,7 +55,7 @@ def read(path: Path) -> Saved:
 
 def starting_point(path: Path, settings: dict[str, Any], trials: int, resume: bool) -> Tally | None:
     """What is already done. A file that holds anything else is refused and left whole."""
-    if not path.exists() or not path.stat().st_size:
+    if not has_content(path):
         return None
     if not resume:
         raise InputError(f"{path} exists: resume it (--resume), remove it or name another file")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..errors import InputError
+from ..files import has_content
 from .common import (
     OUTPUT,
     Json,
@@ -71,6 +72,11 @@ def asc(
     state = (
         out if out is None or out.suffix.lower() == ".json" else out.with_name(f"{out.name}.json")
     )
+    # The table is made from the study beside it, so only resuming that study may replace it.
+    if out and state and has_content(out) and not has_content(state):
+        raise InputError(
+            f"{out} exists and belongs to no saved study: remove it or name another file"
+        )
     start_jax()
     import jax
 

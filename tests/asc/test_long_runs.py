@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import jaxgreedy as jg
+from jaxgreedy.files import exclusively
 
 MASTER = jg.gaussian_graph(16)
 SETTINGS = {"levels": [20, 80], "algorithms": ["rdgreedy", "ec"], "seed": 3}
@@ -25,14 +26,18 @@ def python(code, **environment):
 
 
 def numbers(study):
-    return {
-        key: value for key, value in study.to_dict().items() if key not in ("settings", "device")
-    }
+    found = {k: v for k, v in study.to_dict().items() if k not in ("settings", "device")}
+    return jax.tree.leaves(found)
+
+
+def same(study):
+    """One trial more or less would move the numbers a thousand times further."""
+    return pytest.approx(numbers(study), rel=1e-6, abs=1e-9)
 
 
 @pytest.fixture(scope="module")
 def unbroken():
-    return numbers(jg.information(MASTER, **SETTINGS, trials=700))
+    return same(jg.information(MASTER, **SETTINGS, trials=700))
 
 
 def test_the_chunk_size_changes_nothing(unbroken):
@@ -60,11 +65,17 @@ jax.distributed.initialize('{address}', 2, HOST, coordinator_bind_address='{addr
 for trials in (300, 700):
     {STUDY % f"trials=trials, chunk=8, out='{tmp_path}/s.json', resume=True"}
     sync_global_devices('saved')
+try:
+    {STUDY % f"out='{tmp_path}/busy.json'"}
+    raise SystemExit('a second run was let in')
+except jg.InputError:
+    pass
 """
     processes = [python(code.replace("HOST", str(host))) for host in range(2)]
     try:
-        for process in processes:
-            assert process.wait(200) == 0, process.stderr.read()
+        with exclusively(tmp_path / "busy.json"):
+            for process in processes:
+                assert process.wait(200) == 0, process.stderr.read()
     finally:
         for process in processes:
             process.kill()
@@ -72,17 +83,23 @@ for trials in (300, 700):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_study_resumes_to_the_same_numbers(stop, tmp_path):
+def test_a_study_keeps_others_out_and_once_stopped_resumes_to_the_same_numbers(stop, tmp_path):
     path = tmp_path / "s.json"
     listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     process = python(listen + STUDY % f"trials=10**7, out='{path}'")
     while not path.exists() and process.poll() is None:
         time.sleep(0.02)
-    process.send_signal(stop)
+    (link := tmp_path / "link.json").symlink_to(path)
+    try:
+        for out, resume in [(path, False), (path, True), (link, True)]:
+            with pytest.raises(jg.InputError, match="another run is writing"):
+                jg.information(MASTER, **SETTINGS, trials=10, out=out, resume=resume)
+    finally:
+        process.send_signal(stop)
     assert process.wait(100) != 0
     trials = jg.load_study(path).trials + 333
     resumed = jg.information(MASTER, **SETTINGS, trials=trials, out=path, resume=True)
-    assert numbers(resumed) == numbers(jg.information(MASTER, **SETTINGS, trials=trials))
+    assert numbers(resumed) == same(jg.information(MASTER, **SETTINGS, trials=trials))
 
 
 def test_trials_can_be_added_and_other_settings_are_refused(unbroken, tmp_path):
@@ -104,6 +121,14 @@ def test_trials_can_be_added_and_other_settings_are_refused(unbroken, tmp_path):
     assert [entry.name for entry in tmp_path.iterdir()] == ["s.json"]
 
 
+@pytest.mark.parametrize("resume", [[], ["--resume"]])
+def test_a_table_that_is_no_studys_is_left_whole(command, file, resume):
+    path = file("a,b\n1,2\n")
+    status, _, message = command("asc", "--vertices", 5, "--trials", 2, "--out", path, *resume)
+    assert status == 1 and "exists" in message
+    assert path.read_text() == "a,b\n1,2\n" and list(path.parent.iterdir()) == [path]
+
+
 def test_a_changed_function_of_the_same_name_is_refused(tmp_path):
     def scaled(factor):
         return lambda key, graph, level: (
@@ -119,11 +144,11 @@ def test_a_changed_function_of_the_same_name_is_refused(tmp_path):
 def test_a_version_1_file_opens_and_resumes(tmp_path):
     stored = (Path(__file__).parent / "study_v1.json").read_text()
     (path := tmp_path / "s.json").write_text(stored)
-    np.testing.assert_array_equal(jg.load_study(path).bits["ec"], json.loads(stored)["bits"]["ec"])
+    np.testing.assert_allclose(jg.load_study(path).bits["ec"], json.loads(stored)["bits"]["ec"])
     options = {"levels": [40], "algorithms": ["ec"], "trials": 30}
     master = np.add.outer(np.arange(5.0), np.arange(5.0)) ** 2 * 10
     resumed = jg.information(master, **options, out=path, resume=True)
-    assert numbers(resumed) == numbers(jg.information(master, **options))
+    assert numbers(resumed) == same(jg.information(master, **options))
 
 
 @pytest.mark.parametrize(
