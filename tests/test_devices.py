@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import jax
+import numpy as np
 import pytest
 
 import jaxgreedy as jg
@@ -23,6 +24,12 @@ found = {
 """
 
 
+def agree(found, expected):
+    assert (found["picks"], found["cuts"]) == (expected["picks"], expected["cuts"])
+    for name, bits in expected["bits"].items():
+        np.testing.assert_allclose(found["bits"][name], bits, atol=1e-8)
+
+
 def here():
     scope = {}
     exec(JOBS, scope)
@@ -36,7 +43,7 @@ def test_the_gpu_agrees_with_the_cpu():
     done = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, check=True
     )
-    assert here() == json.loads(done.stdout)
+    agree(here(), json.loads(done.stdout))
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="the test above covers it")
@@ -45,9 +52,26 @@ def test_the_gpus_way_of_batching_agrees_with_the_cpus(monkeypatch):
     monkeypatch.setattr(runtime, "on_cpu", lambda: False)
     jax.clear_caches()
     try:
-        assert here() == expected
+        agree(here(), expected)
     finally:
         jax.clear_caches()
+
+
+def test_the_users_default_device_is_followed():
+    script = """
+import jax, jaxgreedy as jg
+from jaxgreedy import runtime
+def place(_):
+    return jax.numpy.zeros(1).device.id
+with jax.default_device(jax.devices()[1]):
+    assert set(runtime.in_parallel(place, range(8), 0)) == {1}
+    assert jg.cut([[0, 2], [2, 0]]).value == 2
+with jax.default_device("cpu"):
+    assert set(runtime.in_parallel(place, range(8), 0)) == {0, 1} and runtime.on_cpu()
+"""
+    environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_the_loops_of_a_gpu_have_fixed_lengths(monkeypatch):

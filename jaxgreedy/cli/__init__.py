@@ -1,6 +1,7 @@
 """The `jaxgreedy` command. Nothing here imports JAX until a command runs."""
 
 import io
+import os
 import sys
 import warnings
 from typing import Any
@@ -13,6 +14,8 @@ from .common import tell
 from .cut import cut
 from .demo import demo
 from .place import place
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="Greedy sensor placement, and greedy MaxCut with its information content.",
@@ -37,7 +40,16 @@ def main(arguments: list[str] | None = None) -> None:
         except (InputError, OSError, MemoryError) as error:
             tell(f"error: {error or 'out of memory'}")
             sys.exit(1)
+        except SystemExit as stop:
+            if stop.code == _INTERRUPTED and arguments is None:
+                # Files are saved by now, and Python would wait for kernels that nothing can stop.
+                sys.stdout.flush()
+                os._exit(_INTERRUPTED)
+            raise
 
 
 def _note(message: Warning | str, *_: Any, **__: Any) -> None:
-    tell(f"note: {message}")
+    from .cache import mend
+
+    if not mend(str(message)):
+        tell(f"note: {message}")

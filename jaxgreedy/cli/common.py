@@ -1,7 +1,6 @@
 """What the commands share: their output options, and starting JAX."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,7 +23,6 @@ Variable = Annotated[str | None, Option(help="The variable to read, where a file
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
-_CACHE_BYTES = 2**28
 
 
 def check_outputs(
@@ -44,26 +42,9 @@ def check_outputs(
 
 
 def start_jax() -> None:
-    """Keep compiled code between runs, unless the user has set JAX's cache up themselves."""
-    import jax
-    import platformdirs
+    from . import cache
 
-    settings = jax.config.values
-    if settings["jax_compilation_cache_dir"] or not settings["jax_enable_compilation_cache"]:
-        return
-    folder = platformdirs.user_cache_path("jaxgreedy")
-    try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError:
-        return
-    # Whoever can write to the cache can run code as its user.
-    if os.name == "posix" and (
-        folder.stat().st_uid != os.getuid() or folder.stat().st_mode & 0o022
-    ):
-        return
-    jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    cache.start()
 
 
 def number_list(option: str, text: str) -> list[float]:
