@@ -1,5 +1,6 @@
 """The five algorithms by name, and how a user's own joins them."""
 
+import inspect
 from collections.abc import Callable
 
 import jax
@@ -32,9 +33,14 @@ def built_in(algorithm: Algorithm) -> bool:
     return algorithm in ALGORITHMS.values()
 
 
+def bare(algorithm: Algorithm) -> Algorithm:
+    """Without `any_matrix`, whose copy is wasted on floats with a zero diagonal."""
+    return inspect.unwrap(algorithm) if built_in(algorithm) else algorithm
+
+
 def traced(algorithm: Algorithm, graph: jax.Array, key: jax.Array) -> Trace:
     """Run an algorithm on a matrix, and check the shape of what it returns."""
-    trace, n = algorithm(graph, key), len(graph)
+    trace, n = bare(algorithm)(graph, key), len(graph)
     if isinstance(trace, Labelling) and jnp.shape(trace.order) == jnp.shape(trace.side) == (n,):
         return Labelling(jnp.asarray(trace.order, jnp.int32), jnp.asarray(trace.side, bool))
     if isinstance(trace, Contraction) and jnp.shape(trace.merges) == (n - 2, 2):

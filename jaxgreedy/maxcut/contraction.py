@@ -3,34 +3,39 @@
 from typing import Any
 
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import runtime
 from ..selection import argmin, first, get, lazy_argmin, ordered, put
+from .graphs import Size, any_matrix, no_pair
 from .traces import Contraction
 
 
+@any_matrix
 def ec(
-    graph: Float[Array, "n n"], key: PRNGKeyArray | None = None, restart: bool = False
+    graph: Float[Array, "n n"],
+    key: PRNGKeyArray | None = None,
+    restart: bool = False,
+    n: Size = None,
 ) -> Contraction:
     """Contract the lightest pair until two super vertices remain. Their weights add.
 
     With `restart`, vertices 0 and 1, which a shuffle has made a random pair, are contracted first.
+    Vertices from `n` on are padding, and their steps merge vertex 0 with itself.
 
     >>> ec(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).merges.tolist()
     [[0, 1]]
     """
-    n = len(graph)
-    vertices = jnp.arange(n, dtype=jnp.int32)
+    size = len(graph)
+    vertices = jnp.arange(size, dtype=jnp.int32)
     if restart:
         pair = vertices[:, None] + vertices[None] == 1
         graph = jnp.where(pair, jnp.finfo(graph.dtype).min, graph)
-    graph = jnp.where(vertices[:, None] == vertices[None], jnp.inf, graph)
+    graph = jnp.where(no_pair(vertices[:, None], vertices[None], n), jnp.inf, graph)
 
     # The merged row is written at the start of the next step. The matrix is thus read only after
     # it is written, which lets XLA update it in place.
-    def step(state: tuple[Any, ...], _: None) -> tuple[tuple[Any, ...], Array]:
+    def step(state: tuple[Any, ...], t: Array) -> tuple[tuple[Any, ...], Array]:
         weights, gone, floors, i, merged = state
         weights = put(put(weights, i, merged), i, merged, axis=1)
         if runtime.on_cpu():  # about three rows a step need reading
@@ -44,8 +49,11 @@ def ec(
         gone = put(gone, j, jnp.inf)
         floors = put(floors, j, ordered(jnp.array(jnp.inf, graph.dtype)))
         merged = get(weights, i) + get(weights, j) + gone
-        return (weights, gone, floors, i, merged), jnp.stack([i, j])
+        pair = jnp.stack([i, j])
+        return (weights, gone, floors, i, merged), pair if n is None else jnp.where(
+            t < n - 2, pair, 0
+        )
 
     state: tuple[Any, ...]
-    state = graph, jnp.zeros(n, graph.dtype), ordered(graph).min(axis=1), jnp.int32(0), graph[0]
-    return Contraction(lax.scan(step, state, length=n - 2)[1])
+    state = graph, jnp.zeros(size, graph.dtype), ordered(graph).min(axis=1), jnp.int32(0), graph[0]
+    return Contraction(runtime.scan(step, state, size - 2, None if n is None else n - 2)[1])

@@ -1,7 +1,8 @@
 """D2Greedy, RDGreedy, SG and SG3: one vertex takes its side at each step.
 
 Each is a pure function of a graph and a random key. With `restart`, SG and SG3 start from vertices
-0 and 1, which a shuffle has made a random pair, and not from the heaviest edge.
+0 and 1, which a shuffle has made a random pair, and not from the heaviest edge. Vertices from `n`
+on are padding.
 """
 
 from collections.abc import Callable
@@ -9,12 +10,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
+from .. import runtime
 from ..selection import get, put
 from . import queue
-from .graphs import Graph, Vertex, add_row, degrees, heaviest_edge, zeros
+from .graphs import Graph, Size, Vertex, add_row, any_matrix, degrees, heaviest_edge, zeros
 from .traces import Labelling
 
 
@@ -33,21 +34,25 @@ class Pull(NamedTuple):
 Rule = Callable[[Array, Pull, Vertex, Any], tuple[Any, Vertex, Bool[Array, ""]]]
 
 
-def d2greedy(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) -> Labelling:
+@any_matrix
+def d2greedy(
+    graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False, n: Size = None
+) -> Labelling:
     """Each vertex in turn joins the side that it is tied to less.
 
     >>> d2greedy(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).side.tolist()
     [True, False, False]
     """
-    return label(graph, lambda t, pull, last, _: (None, t, pull.prefers_s(t)))
+    return label(graph, lambda t, pull, last, _: (None, t, pull.prefers_s(t)), n)
 
 
-def rdgreedy(graph: Graph, key: PRNGKeyArray, restart: bool = False) -> Labelling:
+@any_matrix
+def rdgreedy(graph: Graph, key: PRNGKeyArray, restart: bool = False, n: Size = None) -> Labelling:
     """Each vertex joins S with probability a+ / (a+ + b+) (Buchbinder et al. 2012).
 
     a is the gain of adding it to S, and b that of removing it from T, all but the other side.
     """
-    degree = degrees(graph)
+    degree = degrees(graph, n)
     coins = jax.random.uniform(key, degree.shape, jnp.float32).astype(degree.dtype)
 
     def rule(v: Array, pull: Pull, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
@@ -55,24 +60,30 @@ def rdgreedy(graph: Graph, key: PRNGKeyArray, restart: bool = False) -> Labellin
         b = jnp.maximum(get(degree, v) - 2 * get(pull.other, v), 0)
         return None, v, (b == 0) | (get(coins, v) * (a + b) < a)
 
-    return label(graph, rule)
+    return label(graph, rule, n)
 
 
-def sg(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) -> Labelling:
+@any_matrix
+def sg(
+    graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False, n: Size = None
+) -> Labelling:
     """Sahni and Gonzalez: cut the heaviest edge, then go on as D2Greedy does."""
-    i, j = _first_pair(graph, restart)
+    i, j = _first_pair(graph, restart, n)
 
     def rule(t: Array, pull: Pull, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
         v = jnp.where(t - 2 >= i, t - 1, t - 2)
         v = jnp.where(v >= j, v + 1, v)
         return None, *_after(i, j, t, v, pull)
 
-    return label(graph, rule)
+    return label(graph, rule, n)
 
 
-def sg3(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) -> Labelling:
+@any_matrix
+def sg3(
+    graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False, n: Size = None
+) -> Labelling:
     """As SG, but the next vertex is the one whose side matters most."""
-    i, j = _first_pair(graph, restart)
+    i, j = _first_pair(graph, restart, n)
 
     def rule(t: Array, pull: Pull, last: Vertex, floors: Any) -> tuple[Any, Vertex, Array]:
         def costs(part: Callable[[Array], Array]) -> Array:
@@ -81,10 +92,10 @@ def sg3(graph: Graph, key: PRNGKeyArray | None = None, restart: bool = False) ->
         floors, v = queue.cheapest(graph, floors, last, costs)
         return floors, *_after(i, j, t, v, pull)
 
-    return label(graph, rule, queue.start(graph))
+    return label(graph, rule, n, queue.start(graph))
 
 
-def label(graph: Graph, rule: Rule, memory: Any = None) -> Labelling:
+def label(graph: Graph, rule: Rule, n: Size, memory: Any = None) -> Labelling:
     """Label every vertex by a rule.
 
     A step applies the last decision and then makes the next. Arrays are thus read only after they
@@ -103,12 +114,12 @@ def label(graph: Graph, rule: Rule, memory: Any = None) -> Labelling:
         return (pull, memory, put(sides, v, side), v, side), v
 
     state = Pull(zero, zero, zero), memory, zero != 0, jnp.int32(0), jnp.array(True)
-    state, order = lax.scan(step, state, jnp.arange(len(zero), dtype=jnp.int32))
+    state, order = runtime.scan(step, state, len(zero), n)
     return Labelling(order, state[2])
 
 
-def _first_pair(graph: Graph, restart: bool) -> tuple[Vertex, Vertex]:
-    return (jnp.int32(0), jnp.int32(1)) if restart else heaviest_edge(graph)
+def _first_pair(graph: Graph, restart: bool, n: Size) -> tuple[Vertex, Vertex]:
+    return (jnp.int32(0), jnp.int32(1)) if restart else heaviest_edge(graph, n)
 
 
 def _after(i: Vertex, j: Vertex, t: Array, v: Vertex, pull: Pull) -> tuple[Vertex, Array]:

@@ -1,5 +1,6 @@
 """The few things that an algorithm asks of a graph, answered for dense and for sparse ones."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -7,10 +8,16 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from .. import runtime
+from ..errors import InputError
 from ..selection import argmin, gather, get, ordered, put, unordered
 
 State = TypeVar("State")
+Steps = TypeVar("Steps")
 Vertex = Int[Array, ""]
+# How many vertices are real, if isolated ones follow so that graphs of many sizes share a shape.
+# Nothing may depend on that padding, not even the order in which floats are added.
+Size = Int[Array, ""] | None
 
 
 class Sparse(NamedTuple):
@@ -27,12 +34,37 @@ class Sparse(NamedTuple):
 Graph = Float[Array, "n n"] | Sparse  # a matrix is symmetric, with a zero diagonal
 
 
+def any_matrix(algorithm: Callable[..., Steps]) -> Callable[..., Steps]:
+    """Let an algorithm take weights of any real type, with any diagonal.
+
+    Its sums would overflow or round in a narrow type, and it marks vertices with infinities.
+    """
+
+    @functools.wraps(algorithm)
+    def run(graph: Any, *args: Any, **kwargs: Any) -> Steps:
+        if not isinstance(graph, Sparse):
+            shape = jnp.shape(graph)
+            if len(shape) != 2 or not 2 <= shape[0] == shape[1] or jnp.iscomplexobj(graph):
+                raise InputError(
+                    f"{algorithm.__name__} takes a real (n, n) matrix with n of 2 or more, "
+                    f"not {graph.dtype} of shape {shape}"
+                )
+            short = jnp.issubdtype(graph.dtype, jnp.floating) and graph.dtype.itemsize <= 4
+            weights = jnp.asarray(graph, jnp.float32 if short else float)
+            graph = jnp.where(jnp.eye(len(graph), dtype=bool), 0, weights)
+        return algorithm(graph, *args, **kwargs)
+
+    return run
+
+
 def zeros(graph: Graph) -> Float[Array, " n"]:
     return jnp.zeros_like(graph.degrees if isinstance(graph, Sparse) else graph[0])
 
 
-def degrees(graph: Graph) -> Float[Array, " n"]:
-    return graph.degrees if isinstance(graph, Sparse) else graph.sum(axis=1)
+def degrees(graph: Graph, n: Size = None) -> Float[Array, " n"]:
+    if isinstance(graph, Sparse):
+        return graph.degrees
+    return graph.sum(axis=1) if n is None else product(graph, zeros(graph) + 1, n)
 
 
 def isolated(graph: Graph) -> Bool[Array, " n"]:
@@ -64,17 +96,31 @@ def add_row(graph: Graph, totals: Float[Array, " n"], v: Vertex, times: Array | 
     )
 
 
-def heaviest_edge(graph: Graph) -> tuple[Vertex, Vertex]:
+def product(graph: Graph, vector: Float[Array, " n"], n: Size = None) -> Float[Array, " n"]:
+    """`graph @ vector`, added row by row."""
+
+    def add(total: Array, v: Vertex) -> tuple[Array, None]:
+        return add_row(graph, total, v, get(vector, v)), None
+
+    return runtime.scan(add, zeros(graph), len(vector), n)[0]
+
+
+def no_pair(u: Array, v: Array, n: Size) -> Bool[Array, "..."]:
+    """Whether u and v are one vertex, or either is padding."""
+    return u == v if n is None else (u == v) | (jnp.maximum(u, v) >= n)
+
+
+def heaviest_edge(graph: Graph, n: Size = None) -> tuple[Vertex, Vertex]:
     """The first in row-major order."""
     vertices = jnp.arange(len(zeros(graph)), dtype=jnp.int32)
     if isinstance(graph, Sparse):
         heaviest = graph.heaviest
     else:
-        others = jnp.where(vertices[:, None] == vertices[None], -jnp.inf, graph)
+        others = jnp.where(no_pair(vertices[:, None], vertices[None], n), -jnp.inf, graph)
         heaviest = unordered(ordered(others).max(axis=1))
     i = argmin(_lighter(heaviest))
     row = add_row(graph, zeros(graph), i, 1)
-    return i, argmin(jnp.where(vertices == i, jnp.inf, _lighter(row)))
+    return i, argmin(jnp.where(no_pair(vertices, i, n), jnp.inf, _lighter(row)))
 
 
 def _lighter(weights: Array) -> Array:

@@ -33,14 +33,14 @@ class UserGraph:
     def sparse(self) -> bool:
         return not isinstance(self.matrix, np.ndarray)
 
-    def dense(self, size: int | None = None) -> np.ndarray:
-        """In float64 without self-loops, and with isolated vertices added to make up `size`."""
-        size = size or self.size
-        require_dense(size)
-        full = np.zeros((size, size))
-        full[: self.size, : self.size] = self.matrix.toarray() if self.sparse else self.matrix
-        np.fill_diagonal(full, 0)
-        return full
+    def dense(self, out: np.ndarray | None = None) -> np.ndarray:
+        """In float64 without self-loops. It fills the first corner of `out`, if that is given."""
+        if out is None:
+            require_dense(self.size)
+            out = np.zeros((self.size, self.size))
+        out[: self.size, : self.size] = self.matrix.toarray() if self.sparse else self.matrix
+        np.fill_diagonal(out, 0)
+        return out
 
     def compressed(self, size: int, edges: int) -> Sparse:
         """A sparse matrix for the kernels, padded to so many vertices and listed edges."""
@@ -48,7 +48,7 @@ class UserGraph:
         counts, heaviest = np.diff(matrix.indptr), np.zeros(self.size)
         if matrix.nnz:
             stored = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][counts > 0])
-            complete = counts[counts > 0] == size - 1
+            complete = counts[counts > 0] == self.size - 1
             heaviest[counts > 0] = np.where(complete, stored, np.maximum(stored, 0))
         offsets = np.pad(matrix.indptr, (0, more), mode="edge").astype(np.int32)
         parts: tuple[Any, ...] = (
@@ -57,7 +57,7 @@ class UserGraph:
             np.pad(matrix.indices, (0, edges - matrix.nnz)).astype(np.int32),
             np.pad(matrix.data, (0, edges - matrix.nnz)),
             np.pad(matrix.sum(axis=1), (0, more)),
-            np.pad(heaviest, (0, more)),
+            np.pad(heaviest, (0, more), constant_values=-np.inf),
         )
         return Sparse(*parts)
 
@@ -67,7 +67,7 @@ class UserGraph:
             rows = np.repeat(side, np.diff(self.matrix.indptr))
             crossing = self.matrix.data[rows & ~side[self.matrix.indices]]
         else:
-            crossing = self.matrix[side][:, ~side]
+            crossing = self.matrix[side].compress(~side, axis=1)
         if crossing.dtype.kind == "f":
             return float(crossing.sum(dtype=float))
         safe = not crossing.size or abs(crossing.astype(float)).max() * crossing.size < 2**62

@@ -9,36 +9,63 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
+from .. import runtime
 from ..selection import get, put
 from . import queue
-from .graphs import Graph, add_row, isolated, zeros
+from .graphs import Graph, Size, add_row, isolated, product, zeros
 
 
 class Sides(NamedTuple):
     spins: Float[Array, " n"]  # 1 for S and -1 for the other side
     field: Float[Array, " n"]  # W @ spins: flipping v raises the cut by spins[v] * field[v]
     score: Float[Array, ""]  # four times the cut's weight, less a constant
+    rest: Float[Array, ""]  # what rounding took from the score: beside a huge edge, all the others
+
+    def beats(self, other: "Sides") -> Bool[Array, ""]:
+        return (self.score > other.score) | (self.score == other.score) & (self.rest > other.rest)
 
 
-def measure(graph: Graph, spins: Float[Array, " n"]) -> Sides:
-    def add(total: Array, v: Array) -> tuple[Array, None]:
-        return add_row(graph, total, v, get(spins, v)), None
+def measure(graph: Graph, spins: Float[Array, " n"], n: Size = None) -> Sides:
+    field = product(graph, spins, n)
 
-    field, _ = lax.scan(add, zeros(graph), jnp.arange(len(spins), dtype=jnp.int32))
-    return Sides(spins, field, -jnp.sum(spins * field))
+    def add(sums: tuple[Array, Array], v: Array) -> tuple[tuple[Array, Array], None]:
+        score, lost = _two_sum(sums[0], -get(spins, v) * get(field, v))
+        return (score, sums[1] + lost), None
+
+    zero = jnp.zeros((), field.dtype)
+    return Sides(spins, field, *_two_sum(*runtime.scan(add, (zero, zero), len(spins), n)[0]))
 
 
-def climb(graph: Graph, sides: Sides) -> Sides:
-    # A vertex with no edges would use up a pass's patience, so it counts as flipped from the start.
-    idle = jnp.where(isolated(graph), jnp.inf, zeros(graph))
+def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
+    """The rounded sum and its exact error (Knuth)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+def climb(graph: Graph, sides: Sides, n: Size = None) -> Sides:
+    """Make passes for as long as they help."""
+    idle = _idle(graph)
 
     def again(state: tuple[Sides, Sides]) -> tuple[Sides, Sides]:
-        return state[1], measure(graph, _one_pass(graph, state[1], idle))
+        return state[1], measure(graph, _one_pass(graph, state[1], idle), n)
 
     before = sides._replace(score=jnp.full_like(sides.score, -jnp.inf))
-    return lax.while_loop(lambda state: state[1].score > state[0].score, again, (before, sides))[0]
+    return lax.while_loop(lambda state: state[1].beats(state[0]), again, (before, sides))[0]
+
+
+def step(graph: Graph, sides: Sides, n: Size = None) -> tuple[Sides, Bool[Array, ""]]:
+    """One pass of `climb`, and whether it helped."""
+    after = measure(graph, _one_pass(graph, sides, _idle(graph)), n)
+    helped = after.beats(sides)
+    return Sides(*(jnp.where(helped, *pair) for pair in zip(after, sides, strict=True))), helped
+
+
+def _idle(graph: Graph) -> Float[Array, " n"]:
+    """A vertex with no edges would use up a pass's patience, so it counts as flipped already."""
+    return jnp.where(isolated(graph), jnp.inf, zeros(graph))
 
 
 class Pass(NamedTuple):

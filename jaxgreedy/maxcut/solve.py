@@ -1,22 +1,44 @@
 """Running an algorithm over many graphs and many starts, in chunks."""
 
-from collections import defaultdict
-from itertools import product
-from typing import Any
+import math
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from .. import runtime
 from ..compiled import jit
 from ..progress import progress
-from .algorithms import Algorithm, built_in, traced
-from .contraction import ec
-from .graphs import Graph, Sparse, relabel
+from .algorithms import Algorithm, bare, built_in, traced
+from .best import Best
+from .chunks import Chunk, Runs, plan
+from .graphs import Graph, Size, Sparse, relabel
 from .inputs import UserGraph
-from .refine import climb, measure
+from .refine import Sides, climb, measure, step
+
+
+class Run(NamedTuple):
+    """One start on one graph, in that start's order of the vertices."""
+
+    graph: Graph
+    n: Size
+    rank: Int[Array, " n"] | None  # each vertex's place in that order
+    sides: Sides
+
+    def result(self) -> tuple[Bool[Array, " n"], Float[Array, ""]]:
+        spins = self.sides.spins
+        return (spins if self.rank is None else spins[self.rank]) > 0, self.sides.score
+
+    def refined(self) -> tuple[Bool[Array, " n"], Float[Array, ""]]:
+        return self._replace(sides=climb(self.graph, self.sides, self.n)).result()
+
+    def unfinished(self) -> "Run":
+        return self
 
 
 def solve_all(
@@ -28,97 +50,92 @@ def solve_all(
     key: Array,
 ) -> list[np.ndarray]:
     """The best side found for each graph. Start 0 is the algorithm itself, and ties go to it."""
-    labels = built_in(algorithm) and algorithm is not ec
-    pad = labels and restarts == 1 and not shuffle and len({g.size for g in graphs}) > 1
-    groups = defaultdict(list)
-    for number, graph in enumerate(graphs):
-        groups[_layout(graph, labels, pad)].append(number)
+    chunks = plan(graphs, algorithm, restarts, shuffle)
 
-    chunks = []
-    for layout, members in groups.items():
-        fits = max(1, (2**20 if runtime.on_cpu() else 2**27) // _entries(*layout))
-        for starts in (range(1), range(1, restarts)):
-            for some_starts in _even_chunks(starts, min(fits, 4096)):
-                for some in _even_chunks(members, max(1, fits // len(some_starts))):
-                    chunks.append((layout, some, some_starts))
+    def run(chunk: Chunk) -> Any:
+        restart, rounds = bool(chunk.starts[0]), _rounds(graphs[chunk.members[0]].size)
+        job = shuffle or restart, restart, chunk.runs(graphs), key, rounds
+        if not (refine and chunk.long):
+            return _run(algorithm, Run.refined if refine else Run.result, *job)
+        runs = runtime.checkpoint(_run(algorithm, Run.unfinished, *job))
+        while True:
+            sides, result, helped = runtime.checkpoint(_step(runs))
+            if not np.any(helped):
+                return result
+            runs = runs._replace(sides=sides)
 
-    def run(chunk: Any) -> tuple[Array, Array]:
-        (size, edges), some, starts = chunk
-        laid = [graphs[i].compressed(size, edges) if edges else graphs[i].dense(size) for i in some]
-        batch = jax.tree.map(lambda *parts: np.stack(parts), *laid)
-        restart = bool(starts[0])
-        return _best(algorithm, refine, shuffle or restart, restart, batch, key, starts)
-
-    largest = 40 * max(_entries(*layout) for layout in groups)
-    best: list[Any] = [(-np.inf, None)] * len(graphs)
-    with progress("cutting", len(chunks)) as report:
-        for done, (sides, scores) in enumerate(runtime.in_parallel(run, chunks, largest)):
-            for i, side, score in zip(chunks[done][1], sides, scores, strict=True):
-                if score > best[i][0]:
-                    best[i] = score, side[: graphs[i].size].copy()
+    best = [Best(graph, refine, compared=restarts > 1) for graph in graphs]
+    results = runtime.in_parallel(run, chunks, max(chunk.memory for chunk in chunks))
+    with closing(results), progress("cutting", len(chunks)) as report:
+        for done, (sides, scores) in enumerate(results):
+            members, count = chunks[done].members, len(chunks[done].starts)
+            for slot, i in enumerate(members):
+                own = slice(slot * count, (slot + 1) * count)
+                best[i].offer(sides[own, : graphs[i].size], scores[own])
             report(done + 1)
-    return [side for _, side in best]
-
-
-def _layout(graph: UserGraph, labels: bool, pad: bool) -> tuple[int, int]:
-    """The vertices and listed edges (0 if dense) to compile for, rounded up so that graphs share.
-
-    Isolated vertices at the end change no labelling, provided that some edge outweighs them.
-    """
-    size = graph.size
-    if pad and graph.matrix.max() > max(graph.matrix.diagonal().max(), 0):
-        size = 2 ** max(size - 1, 31).bit_length()
-    if labels and graph.sparse and size > 128:
-        return size, 2 ** graph.matrix.nnz.bit_length()
-    return size, 0
-
-
-def _entries(size: int, edges: int) -> int:
-    return size + edges if edges else size**2
-
-
-def _even_chunks(items: Any, most: int) -> np.ndarray:
-    """Rows of one length, so that one compilation serves. The last repeats its end to fill up."""
-    count = -(-len(items) // most)
-    size = -(-len(items) // max(count, 1))
-    places = np.minimum(np.arange(count * size), len(items) - 1)
-    return np.asarray(items)[places].reshape(count, size)
+    return [one.side for one in best]
 
 
 @jit(static_argnums=(0, 1, 2, 3), compiler_options=runtime.NATIVE)
-def _best(
+def _run(
     algorithm: Algorithm,
-    refine: bool,
+    finish: Callable[[Run], Any],
     shuffle: bool,
     restart: bool,
-    graphs: Graph,
+    runs: Runs,
     key: PRNGKeyArray,
-    starts: Int[Array, " starts"],
-) -> tuple[Bool[Array, "graphs n"], Float[Array, " graphs"]]:
-    count, n = (graphs.start if isinstance(graphs, Sparse) else graphs).shape[:2]
-    keys = jax.vmap(lambda start: jax.random.split(jax.random.fold_in(key, start)))(starts)
-    orders = ranks = None
+    rounds: int,
+) -> Any:
+    size = (runs.graphs.start if isinstance(runs.graphs, Sparse) else runs.graphs).shape[1]
+    keys = jax.vmap(lambda start: jax.random.split(jax.random.fold_in(key, start)))(runs.starts)
+    shuffles = None
     if shuffle:
-        orders = jax.vmap(jax.random.permutation, (0, None))(keys[:, 1], n).astype(jnp.int32)
-        ranks = jnp.argsort(orders, axis=1).astype(jnp.int32)
+        shuffles = jax.vmap(lambda key: _shuffle(key, size, runs.sizes[0], rounds))(keys[:, 1])
 
-    def one(
-        which: Array, start: Array, graphs: Graph, keys: Array, orders: Any, ranks: Any
-    ) -> tuple[Array, Array]:
-        graph = jax.tree.map(lambda part: part[which], graphs)
+    def one(which: Array, start: Array, graphs: Any, sizes: Any, coins: Any, shuffles: Any) -> Any:
+        graph, n = jax.tree.map(lambda part: part[which], (graphs, sizes))
+        rank = None
         if shuffle:
-            graph = relabel(graph, orders[start], ranks[start])
+            order, rank = (part[start] for part in shuffles)
+            graph = relabel(graph, order, rank)
         if built_in(algorithm):
-            trace = algorithm(graph, keys[start, 0], restart)
+            trace = bare(algorithm)(graph, coins[start], restart, n)
         else:
-            trace = traced(algorithm, graph, keys[start, 0])
-        sides = measure(graph, jnp.where(trace.side, 1.0, -1.0))
-        spins, _, score = climb(graph, sides) if refine else sides
-        return (spins[ranks[start]] if shuffle else spins) > 0, score
+            trace, n = traced(algorithm, graph, coins[start]), None  # it is never padded
+        return finish(Run(graph, n, rank, measure(graph, jnp.where(trace.side, 1.0, -1.0), n)))
 
-    pairs = np.array(list(product(range(count), range(len(starts)))), np.int32)
-    sides, scores = runtime.each(
-        one, *pairs.T, shared=(graphs, keys, orders, ranks), native=built_in(algorithm)
-    )
-    scores = scores.reshape(count, -1)
-    return sides.reshape(count, -1, n)[np.arange(count), scores.argmax(axis=1)], scores.max(axis=1)
+    shared = runs.graphs, runs.sizes, keys[:, 0], shuffles
+    return runtime.each(one, *runs.pairs, shared=shared, native=built_in(algorithm), used=runs.used)
+
+
+@jit(compiler_options=runtime.NATIVE)
+def _step(runs: Run) -> tuple[Sides, Any, Bool[Array, " runs"]]:
+    """A pass at a time, so that a long refinement can be interrupted."""
+
+    def one(run: Run) -> tuple[Sides, Any, Array]:
+        sides, helped = step(run.graph, run.sides, run.n)
+        return sides, run._replace(sides=sides).result(), helped
+
+    return runtime.each(one, runs)
+
+
+def _shuffle(
+    key: PRNGKeyArray, size: int, n: Int[Array, ""], rounds: int
+) -> tuple[Int[Array, " size"], Int[Array, " size"]]:
+    """`jax.random.permutation(key, n)` with the padding left in place after it, and its inverse."""
+    places = jnp.arange(size, dtype=jnp.int32)
+
+    def sort(_: int, state: tuple[PRNGKeyArray, Array]) -> tuple[PRNGKeyArray, Array]:
+        key, subkey = jax.random.split(state[0])
+        draws = jax.random.bits(subkey, (size,), jnp.uint32).astype(jnp.uint64)
+        # With its place in the low bits, one array sorts stably, and far faster than two.
+        tagged = jnp.where(places < n, draws, 2**32 - 1) << 32 | places.astype(jnp.uint64)
+        return key, state[1][lax.sort(tagged, is_stable=False).astype(jnp.int32)]
+
+    order = lax.fori_loop(0, rounds, sort, (key, places))[1]
+    return order, places.at[order].set(places, unique_indices=True)
+
+
+def _rounds(n: int) -> int:
+    """Sorts by 32 random bits that it takes to shuffle n items with next to no ties."""
+    return math.ceil(3 * math.log(n) / math.log(2**32 - 1))

@@ -1,9 +1,10 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import sparse
 
-from jaxgreedy import runtime
+from jaxgreedy import InputError, runtime
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
 from jaxgreedy.maxcut.inputs import as_graph
 from tests import literal
@@ -52,6 +53,30 @@ def test_sparse_graphs_take_the_steps_of_dense_ones(name):
     thin = run(name, jax.tree.map(lambda *parts: np.stack(parts), *laid), True)
     for ours, theirs in zip(thin, run(name, batch, True), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("name", literal.ALGORITHMS)
+def test_the_kernels_take_any_real_type_and_ignore_the_diagonal(name):
+    """The weights fit every type, and their sums fit no narrow one."""
+    upper = np.triu(np.random.default_rng(0).integers(0, 128, (24, 24)), 1)
+    key, loops = jax.random.key(0), np.diag(np.arange(24) * 5)
+    coins, kernel = np.asarray(jax.random.uniform(key, (24,))), ALGORITHMS[name]
+
+    def expected(W):
+        if name == "ec":
+            return [v in literal.contraction(W)[-1][0] for v in range(24)]
+        return [side for _, side in sorted(literal.labelling(W, name, coins))]
+
+    W = upper + upper.T
+    kinds = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+    given = [(W + loops).astype(jnp.dtype(kind)) for kind in [*kinds, "float16", "bfloat16"]]
+    given += [W + np.diag(np.full(24, np.inf)), W + loops > 60]
+    solve = jax.jit(kernel)
+    sides = jax.jit(lambda given: [solve(graph, key).side for graph in given])(given)
+    assert np.array(sides).tolist() == [expected(W)] * 11 + [expected(1 * (W > 60))]
+    for bad in (np.ones((2, 3)), np.ones((1, 1)), np.ones((2, 2), complex)):
+        with pytest.raises(InputError, match="takes a real"):
+            kernel(bad, key)
 
 
 def test_the_kernels_run_under_a_users_jit_and_vmap_in_float32():

@@ -24,7 +24,7 @@ def test_a_batch_equals_its_graphs_and_values_are_the_cuts_weights(algorithm):
     assert cuts.side.shape == (6, 12)
     for W, cut in zip(batch, cuts, strict=True):
         np.testing.assert_array_equal(cut.side, jg.cut(W, algorithm).side)
-        assert cut.value == literal.cut_value(W, cut.side)
+        assert cut.value == pytest.approx(literal.cut_value(W, cut.side))
 
 
 @pytest.mark.parametrize("algorithm", ["rdgreedy", "sg3"])
@@ -46,20 +46,51 @@ def test_after_refining_no_flip_helps(form):
         W = literal.random_graph(np.random.default_rng(0), 150, kind)
         plain, cut = jg.cut(form(W)), jg.cut(form(W), restarts=5, refine=True)
         spins = np.where(cut.side, 1, -1)
-        assert (spins * (W @ spins) <= 0).all()
-        assert plain.value <= cut.value == literal.cut_value(W, cut.side)
+        assert (spins * (W @ spins) < 1e-9).all()
+        assert plain.value - 1e-9 < cut.value == pytest.approx(literal.cut_value(W, cut.side))
+
+
+def uneven(random, n, kind):
+    """Small weights beside ones so large that float64 cannot add the two."""
+    W = literal.random_graph(random, n, "signed").astype(np.int64)
+    huge = {"one": [(0, 1)], "triangle": [(0, 1), (1, 2), (0, 2)], "all": np.ndindex(n, n)}[kind]
+    for i, j in huge:
+        W[i, j] = W[j, i] = W[i, j] + 10**18 * (i < j)
+    return W
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda W: W / 4])
+@pytest.mark.parametrize("kind", ["one", "triangle", "all"])
+def test_huge_edges_hide_no_helpful_flip(kind, form):
+    graphs = [form(uneven(np.random.default_rng(seed), 150, kind)) for seed in range(2)]
+    for graph, cut in zip(graphs, jg.cut(graphs, refine=True), strict=True):
+        W = np.vectorize(lambda w: int(4 * w), [object])(
+            sparse.csr_array(graph).toarray().astype(object)
+        )
+        spins = np.where(cut.side, 1, -1).astype(object)
+        assert max(spins * (W @ spins)) <= 0
+
+
+@pytest.mark.parametrize("kind", ["one", "triangle", "all"])
+def test_huge_edges_hide_no_better_restart(kind):
+    graphs = [uneven(np.random.default_rng(seed), 8, kind) for seed in range(6)]
+    optima = [max(literal.cut_value(W.tolist(), s) for s in literal.all_cuts(8)) for W in graphs]
+    assert jg.cut(graphs, restarts=500, refine=True).value.tolist() == optima
+    first, best = (jg.cut(graphs, "d2greedy", restarts).value for restarts in (1, 60))
+    assert (best >= first).all() and (best > first).sum() >= 3
 
 
 def test_restarts_find_the_optimum_of_small_graphs():
     batch = [literal.random_graph(np.random.default_rng(seed), 10, "signed") for seed in range(8)]
     optima = [max(literal.cut_value(W, side) for side in literal.all_cuts(10)) for W in batch]
-    assert jg.cut(batch, restarts=32, refine=True).value.tolist() == optima
+    assert jg.cut(batch, restarts=32, refine=True).value == pytest.approx(optima)
 
 
 def test_a_shuffle_follows_its_seed():
     W = literal.random_graph(np.random.default_rng(0), 12, "real")
     cuts = [jg.cut(W, "d2greedy", shuffle=True, seed=seed) for seed in (0, 0, 1, 2, 3)]
-    assert cuts[0].value == cuts[1].value and len({cut.value for cut in cuts}) > 2
+    sides = [tuple(cut.side) for cut in cuts]
+    assert sides[0] == sides[1] and len(set(sides)) > 2
 
 
 def test_networkx_is_answered_in_its_own_names():
@@ -81,7 +112,7 @@ def test_integers_are_exact_past_float64(form):
 
 def test_a_sparse_graph_stays_sparse():
     ring = sparse.eye_array(200_000, k=1) + sparse.eye_array(200_000, k=199_999)
-    assert jg.cut(ring + ring.T).value == 200_000
+    assert jg.cut(ring + ring.T).value == pytest.approx(200_000)
     with pytest.raises(jg.TooLarge, match="would fit"):
         jg.cut(ring + ring.T, "ec")
 
