@@ -44,7 +44,9 @@ def require(size: float, job: str, remedy: str, room: float | None = None) -> No
 
 def _in_bytes(cap: str) -> float:
     """Gigabytes, unless a unit follows the number as it does in SLURM's `--mem`."""
-    found = re.fullmatch(r"\+?((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) *(?:([kmgt])(?:i?b)?)?", cap.lower())
+    found = re.fullmatch(
+        r"\+?((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) *(?:([kmgt])(?:i?b)?)?", cap.lower()
+    )
     if not found:
         raise InputError(f"JAXGREEDY_MEMORY_GB must be a size such as 4, 4G or 500M, not {cap!r}")
     return float(found[1]) * _UNITS[found[2] or "g"]
