@@ -21,13 +21,21 @@ _UNLIMITED = 2**62  # version 1 has no word for it
 
 def free_memory() -> Iterator[int]:
     """The bytes left under each limit. Cached files count as free, since they make way."""
-    for group in _groups(_PROCESS, "memory"):
-        for limit_file, use_file, prefix in _MEMORY:
-            limit = _numbers(group / limit_file)
-            if limit and limit[0] < _UNLIMITED:
-                counts = _text(group / "memory.stat")
-                files = re.findall(rf"^{prefix}(?:in)?active_file (\d+)", counts, re.MULTILINE)
-                yield limit[0] - max(sum(_numbers(group / use_file)) - sum(map(int, files)), 0)
+    for limit, use, prefix in _memory_limits(_PROCESS):
+        counts = _text(use.with_name("memory.stat"))
+        files = re.findall(rf"^{prefix}(?:in)?active_file (\d+)", counts, re.MULTILINE)
+        yield limit - max(sum(_numbers(use)) - sum(map(int, files)), 0)
+
+
+@cache
+def _memory_limits(process: Path) -> list[tuple[int, Path, str]]:
+    return [
+        (limit, group / use_file, prefix)
+        for group in _groups(process, "memory")
+        for limit_file, use_file, prefix in _MEMORY
+        for limit in _numbers(group / limit_file)
+        if limit < _UNLIMITED
+    ]
 
 
 def cpu_quotas() -> Iterator[float]:

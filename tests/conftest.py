@@ -5,8 +5,15 @@ from pathlib import Path
 import jax
 import pytest
 from hypothesis import settings
+from jaxtyping import install_import_hook
 
-from jaxgreedy.cli import main
+import tests.shapes  # noqa: F401
+
+# The kernels' annotated shapes are checked whenever they are traced.
+LAYERS = "covariance", "criteria", "search", "bounds"
+install_import_hook([f"jaxgreedy.placement.{layer}" for layer in LAYERS], "tests.shapes.checked")
+
+from jaxgreedy.cli import main  # noqa: E402
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_numpy_dtype_promotion", "strict")

@@ -15,9 +15,11 @@ from ..io.source import reading
 from ..io.stations import is_site_header, read_stations
 from ..placement.models.empirical import empirical
 from ..placement.models.kernels import KERNELS
-from ..placement.models.model import GaussianProcess, Model
-from ..placement.models.readings import as_readings, site_means
-from ..placement.models.sites import Grid, Points, Sites, require_room, unwrapped, usual
+from ..placement.models.model import Model
+from ..placement.models.names import usual
+from ..placement.models.process import GaussianProcess
+from ..placement.models.readings import as_readings, site_means, still_reporting
+from ..placement.models.sites import Grid, Points, Sites, require_room, western_edge
 from .common import number_list
 
 _NETCDF_STARTS = (b"CDF", b"\x89HDF")
@@ -103,7 +105,10 @@ class ModelOptions:
             process = self._process(sites, None)
             if readings is None:
                 return process
-            return GaussianProcess(sites, process.kernel, process.noise, site_means(readings))
+            readings, sites = as_readings(readings, sites)
+            process = GaussianProcess(sites, process.kernel, process.noise, site_means(readings))
+            process.reporting = process.support[still_reporting(readings)[process.support]]
+            return process
         if self.variance is not None:
             raise InputError("--variance goes with --length; without them it is learnt")
         if self.kernel is None and self.grid is None and len(readings) > 1:
@@ -134,8 +139,8 @@ class ModelOptions:
         shape, spans = self._shape(), sites.coordinates(np.arange(sites.size))
         if len(shape) != len(spans):
             raise InputError(f"--grid needs {len(spans)} sizes, one for each of the sites' axes")
-        if sites.lon_lat:
-            spans[sites.lon_lat[0]] = unwrapped(spans[sites.lon_lat[0]])
+        if sites.lon_lat and (west := western_edge(spans[sites.lon_lat[0]])) is not None:
+            spans[sites.lon_lat[0]] = (spans[sites.lon_lat[0]] - west) % 360 + west
         axes = (
             np.linspace(span.min(), span.max(), m) for span, m in zip(spans, shape, strict=True)
         )

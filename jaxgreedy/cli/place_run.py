@@ -10,7 +10,9 @@ from ..errors import InputError
 from ..io.output import check_format, write
 from ..placement import guarantee as theorem
 from ..placement.holdout import Holdout, holdout
+from ..placement.models.choices import find
 from ..placement.models.model import Model
+from ..placement.models.readings import last_stretch
 from ..placement.place import place
 from ..placement.plan import Plan
 from .common import show, tell
@@ -34,9 +36,13 @@ class Choice:
         added = model.sites.size - listed
         existing = _sites("--existing", self.existing, model, listed, inputs.existing)
         candidates = _sites("--candidates", self.candidates, model, listed, inputs.candidates)
-        if added:  # a grid joins the stations, and those that have readings are already built
-            if existing is None and inputs.readings is not None:
-                existing = np.flatnonzero(~np.isnan(inputs.readings).all(axis=0))
+        if added:  # a grid joins the stations, and those that still report are already built
+            if existing is None and inputs.readings is not None and model.reporting is not None:
+                existing, times = model.reporting, last_stretch(len(inputs.readings))
+                tell(
+                    f"existing: the {len(existing):,} of {listed:,} stations that have a "
+                    f"reading in the last {times:,} times; --existing names others"
+                )
             if self.candidates is None and candidates is not None:
                 candidates = np.append(candidates, np.arange(listed, listed + added))
         if self.budget is not None and (inputs.costs is None or added):
@@ -57,7 +63,7 @@ def _sites(option: str, text: str | None, model: Model, listed: int, column: Any
         return model.support[model.support < listed * (text.lower() == "all")]
     names = [name.strip() for name in text.split(",")]
     if model.sites.ids:
-        return model.sites.find(option, names)
+        return find(model.sites, option, names)
     if not all(name.isdecimal() and len(name) < 19 for name in names):
         raise InputError(f"{option} takes site indices separated by commas, not {text!r}")
     return [int(name) for name in names]
@@ -105,7 +111,7 @@ def run(
         result = theorem.guarantee(model, choice.k)
     else:
         arguments, held = choice.arguments(inputs, model), None
-        if fraction is not None:
+        if fraction is not None and inputs.readings is not None:
             held = holdout(
                 inputs.readings,
                 fraction=fraction,
@@ -126,7 +132,7 @@ def run(
 def _draw(result: Any, path: Path, unit: str) -> None:
     from .. import plot
     from ..plot.axes import save
-    from ..plot.field import is_strip
+    from ..plot.page import Page
 
     panels: list[Any] = [lambda ax: plot.curve(result, ax)]
     mapped = isinstance(result, Plan) and result.indices.ndim == 1
@@ -134,4 +140,4 @@ def _draw(result: Any, path: Path, unit: str) -> None:
         panels.insert(0, lambda ax: plot.sensors(result, ax, unit))
     if isinstance(result, _TestedPlan):
         panels.append(lambda ax: plot.holdout(result.held, ax, unit))
-    save(path, panels, banner=mapped and is_strip(result.model.sites))
+    save(path, panels, banner=mapped and Page(result.model.sites, result.model.support).is_strip)

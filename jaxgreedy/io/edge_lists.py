@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..maxcut.inputs import UserGraph, as_graph, from_edges, require_vertices
-from ..placement.models.sites import simplified
+from ..placement.models.names import simplified
 from .cells import is_number, to_numbers
 from .matrices import square_table, whole_if_exact
 from .sheet import Row, Sheet, filled_width, loosely

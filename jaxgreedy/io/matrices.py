@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import memory
 from ..errors import InputError
-from ..placement.models.model import Matrix
+from ..placement.models.matrix import Matrix
 from ..placement.models.sites import unplaced
 from .cells import is_number, to_numbers
 from .sheet import Sheet, read_sheet

@@ -10,7 +10,7 @@ import xarray as xr
 
 from .. import memory
 from ..errors import InputError
-from ..placement.models.readings import time_dimension
+from ..placement.models.dimensions import time_dimension
 from .source import one_variable, parsing, reading
 
 _DESCRIBES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import memory
-from ..placement.models.sites import USUAL_NAMES, simplified, usual
+from ..placement.models.names import USUAL_NAMES, simplified, usual
 from .cells import GAP_WORDS, is_number, to_numbers, without_gap_numbers
 from .dates import time_numbers
 from .sheet import Row, Sheet, Table, listed

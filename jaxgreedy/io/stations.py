@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..placement.models.sites import Points, coordinate_columns, simplified, unplaced, usual
+from ..placement.models.names import coordinate_columns, simplified, usual
+from ..placement.models.sites import Points, unplaced
 from .cells import to_degrees, to_flags, to_numbers
 from .records import Columns, Record, read_record
 from .sheet import Row, Sheet, Table, listed, loosely, read_sheet

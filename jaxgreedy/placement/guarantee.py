@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import numpy as np
@@ -11,7 +10,8 @@ from .. import runtime
 from ..errors import InputError, amount, whole
 from ..results import Result, Table
 from .models.kernels import Kernel
-from .models.model import GaussianProcess, as_model
+from .models.matrix import ModelLike, as_model
+from .models.process import GaussianProcess
 from .place import place
 from .plan import Plan
 
@@ -49,7 +49,7 @@ class Guarantee(Result):
 
 
 @runtime.precise
-def guarantee(model: Any, k: int | None = None, eps: float = 0.01) -> Guarantee:
+def guarantee(model: ModelLike, k: int | None = None, eps: float = 0.01) -> Guarantee:
     """Greedy's MI against k, with the certificate and MI >= (1 - 1/e)(OPT - k eps) beside it.
 
     By default k runs over the whole range on up to 1500 sites, and to 500 on more.
@@ -61,10 +61,10 @@ def guarantee(model: Any, k: int | None = None, eps: float = 0.01) -> Guarantee:
         raise InputError("guarantee takes one covariance, not a stack")
     ks = np.arange(1, len(plan.indices) + 1)
     widths = None
-    if isinstance(model, GaussianProcess):
-        steepest, kernel = lipschitz(model.kernel), model.kernel
+    if isinstance(model, GaussianProcess) and model.kernel.stationary:
+        steepest, kernel, noise = lipschitz(model.kernel), model.kernel, np.min(model.noise)
         widths = np.array(
-            [mesh_width(eps, k, steepest, kernel.variance, model.noise) for k in ks.tolist()]
+            [mesh_width(eps, k, steepest, kernel.variance, noise) for k in ks.tolist()]
         )
     bounds = np.maximum(plan.bounds, plan.curve)
     floor, ceiling = _SHARE * (bounds - ks * eps), plan.curve / _SHARE + ks * eps

@@ -3,25 +3,30 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
-import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import runtime
-from ..errors import InputError, amount, one_of, whole
+from ..errors import InputError, amount, whole
 from ..results import Result, Table
+from .covariance.choose import choose
 from .covariance.posterior import Posterior
-from .criteria.criterion import CRITERIA, Lottery
+from .criteria import Entropy, as_criterion
+from .criteria.lottery import Lottery
+from .models.cells import ABSENT
+from .models.choices import find
 from .models.empirical import empirical
 from .models.model import Model
-from .models.readings import as_readings
-from .place import solve
+from .models.readings import as_readings, last_stretch, still_reporting
+from .models.sites import Sites, SitesLike
 from .plan import Plan
-from .score import solver_for
-from .search.driver import search
-from .search.rules import Request, checked
+from .problem import Options, Problem, require_known
+from .search.driver import Driver
+from .solve import solve
 
+_ENTRIES = 2**20  # of the columns that are held at once
 _DRAWS = 10
 
 
@@ -36,38 +41,43 @@ class Holdout(Result):
     error: dict[str, np.ndarray]  # for the criterion, `entropy` and `random`
     times: int  # held out
     plan: Plan  # made from the other times
+    reporting: int  # sites that still had readings when the record ended; only they get sensors
+    closed: int  # the others
 
-    exported = ("k", "error", "times")
+    exported = ("k", "error", "times", "reporting", "closed")
 
     def table(self) -> Table:
         return {"k": self.k, **self.error}
 
     def summary(self) -> list[str]:
-        return [f"Root mean square error on the last {self.times:,} times, in the readings' units."]
+        lines = [
+            f"Root mean square error on the last {self.times:,} times, in the readings' units."
+        ]
+        if self.closed:
+            lines.append(
+                f"Sensors were chosen among the {self.reporting:,} sites that still report; "
+                f"{self.closed:,} more have stopped."
+            )
+        return lines
 
 
 @runtime.precise
 def holdout(
-    readings: Any,
+    readings: ArrayLike,
     k: int | None = None,
     fraction: float = 0.3,
     *,
-    sites: Any = None,
-    learn: Callable[[Any, np.ndarray], Model] | None = None,
-    criterion: str = "mi",
-    candidates: Any = None,
-    existing: Any = (),
-    costs: Any = None,
-    budget: float | None = None,
-    spacing: float | None = None,
-    refine: bool = False,
-    solver: str = "auto",
+    sites: SitesLike | None = None,
+    learn: Callable[[Sites, np.ndarray], Model] | None = None,
+    **options: Unpack[Options],
 ) -> Holdout:
     """The error on the last `fraction` of the times, against the number of sensors.
 
     `learn(sites, readings)` makes the model from the earlier times, as `fit` does; the default is
-    `empirical`. The other arguments are those of `place`, and bind the two baselines too.
+    `empirical`. The options are those of `place`, and bind the baselines too. A site that has
+    stopped reporting cannot be tested, so it gets no sensor.
     """
+    require_known(options, Options)
     values, sites = as_readings(readings, sites)
     held = round(amount("the held-out fraction", fraction) * len(values))
     if not 1 <= held <= len(values) - 2:
@@ -77,55 +87,61 @@ def holdout(
         )
     train = values[:-held]
     model = empirical(train, sites=sites) if learn is None else learn(sites, train)
-    test = values[-held:, model.support]
-    if np.isnan(test).all():
+    anomalies = values[-held:, model.support] - model.mean
+    if np.isnan(anomalies).all():
         raise InputError("the held-out times have no readings at the sites that were learnt")
-    known = np.intersect1d(sites.find("existing", existing), model.support)
-    if k is not None:  # a site may have no readings until the held-out times
-        k = whole("k", k, 1, sites.size)
-        k = min(k, checked(model, 1, candidates, known, None, None, None).allowed.sum())
-    request = checked(model, k, candidates, known, costs, budget, spacing)
-    plan = solve(model, request, one_of("criterion", criterion, CRITERIA), refine, solver)
-    placed, fixed = len(plan.indices), len(request.existing)
-    columns = solver_for(model, "auto", request.slots, columns_only=True)
+    live = still_reporting(values[-held:], last_stretch(len(values)))
+    problem = _among_the_live(model, k, options, live)
+    plan = solve(
+        problem, as_criterion(options.get("criterion", "mi")), options.get("refine", False)
+    )
+    placed, fixed = len(plan.indices), len(problem.existing)
+    columns = choose(model, "auto", problem.sensors, inverse=False)
 
-    def error(chosen: np.ndarray) -> np.ndarray:
-        curve = _errors(Posterior(columns, chosen), test - model.mean)[fixed : fixed + placed + 1]
+    def error(places: np.ndarray) -> np.ndarray:
+        curve = _errors(Posterior(columns, places), anomalies)[fixed : fixed + placed + 1]
         return np.pad(curve, (0, placed + 1 - len(curve)), constant_values=np.nan)
 
-    def of(plan: Plan) -> np.ndarray:
-        return np.searchsorted(model.support, [*plan.existing, *plan.indices])
-
-    errors = {plan.criterion: error(of(plan))}
-    runs: dict[str, list[np.ndarray]] = {"entropy": [], "random": []}
-    # At a tight spacing a baseline may run out of room, and then has no error to show.
-    if plan.criterion != "entropy":
-        with suppress(InputError):
-            runs["entropy"].append(error(of(solve(model, request, "entropy", False, solver))))
-    for seed in range(_DRAWS):
-        with suppress(InputError):
-            runs["random"].append(error(_random(model, request, seed)))
-    for name, curves in runs.items():
-        draws = np.ma.masked_invalid([*curves, np.full(placed + 1, np.nan)])
-        errors.setdefault(name, draws.mean(axis=0).filled(np.nan))
-    return Holdout(np.arange(placed + 1), errors, held, plan)
+    errors = {plan.criterion: error(plan.places)}
+    for baseline in ([Entropy()], [Lottery(seed=seed) for seed in range(_DRAWS)]):
+        if baseline[0].name not in errors:
+            curves = [np.full(placed + 1, np.nan)]
+            for criterion in baseline:
+                with suppress(InputError):  # at a tight spacing a baseline may run out of room
+                    curves.append(error(Driver(criterion, columns, problem).place(False)[0].places))
+            errors[baseline[0].name] = np.ma.masked_invalid(curves).mean(axis=0).filled(np.nan)
+    reporting = np.count_nonzero(live[model.support])
+    closed = np.count_nonzero((~live & ~np.isnan(train).all(axis=0))[model.support])
+    return Holdout(np.arange(placed + 1), errors, held, plan, int(reporting), int(closed))
 
 
-def _random(model: Model, request: Request, seed: int) -> np.ndarray:
-    tickets = jax.device_put(1 + np.random.default_rng(seed).random(len(model.support)))
-    return search(Lottery(tickets), request.rules(model), request, request.existing)[0].sites
+def _among_the_live(model: Model, k: int | None, options: Options, live: np.ndarray) -> Problem:
+    """A site may have no readings until the held-out times, and so be no part of the model."""
+    sites, candidates, existing = model.sites, options.get("candidates"), options.get("existing")
+    offered = np.flatnonzero(live)
+    if candidates is not None:
+        offered = np.intersect1d(offered, find(sites, "candidates", candidates, strict=False))
+    built = find(sites, "existing", () if existing is None else existing)
+    known: Options = {
+        **options,
+        "candidates": offered,
+        "existing": built[model.places(built) != ABSENT],
+    }
+    return Problem.of(model, None if k is None else whole("k", k, 1, sites.size), known, cap=True)
 
 
 def _errors(posterior: Posterior, anomalies: np.ndarray) -> np.ndarray:
     """The error with none of the sensors, the first, the first two and so on."""
-    sites = posterior.sites
-    squares = np.zeros(len(sites) + 1)
-    for times, root in posterior.patterns(anomalies[:, sites]):
+    places, n = posterior.places, anomalies.shape[1]
+    squares, run = np.zeros(len(places) + 1), max(1, _ENTRIES // n)
+    for times, root in posterior.patterns(anomalies[:, places]):
         unknown, left = ~np.isnan(anomalies[times]), np.nan_to_num(anomalies[times])
-        news = left[:, sites] @ root.T
+        news = left[:, places] @ root.T
         squares[0] += np.vdot(left, left)
-        for t, field in enumerate(posterior.fields(root)):
-            unknown[:, sites[t]] = False
-            left = (left - np.outer(news[:, t], field)) * unknown
-            squares[t + 1] += np.vdot(left, left)
+        for start in range(0, len(root), run):
+            for t, field in enumerate(posterior.fields(root[start : start + run]), start):
+                unknown[:, places[t]] = False
+                left -= np.outer(news[:, t], field)
+                left *= unknown
+                squares[t + 1] += np.vdot(left, left)
     return np.sqrt(squares / np.count_nonzero(~np.isnan(anomalies)))

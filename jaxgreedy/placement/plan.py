@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import InputError
 from ..results import Result, Table
+from .criteria.criterion import Criterion
 from .models.model import Model
-
-QUANTITIES = {
-    "mi": ("Mutual information", "nats"),
-    "entropy": ("Entropy", "nats"),
-    "variance": ("Mean variance removed", "squared units"),
-}
+from .problem import Problem
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -26,18 +23,34 @@ class Plan(Result):
     upper_bound: Any  # on the value of any plan that keeps the constraints
     bounds: np.ndarray  # the same for 1, 2 .. k new sensors
     solver: str
-    criterion: str
     exact: bool  # if not, picks are approximate and an MI value is a lower bound
-    existing: np.ndarray
     baseline: Any  # the value of the existing sensors alone
     cost: float | None
     device: str
-    model: Model
+    objective: Criterion
+    problem: Problem
 
     exported = (
         *("indices", "sites", "gains", "value", "upper_bound", "fraction", "peak", "solver"),
         *("criterion", "exact", "existing", "baseline", "cost", "device"),
     )
+
+    @property
+    def model(self) -> Model:
+        return self.problem.model
+
+    @property
+    def criterion(self) -> str:
+        return self.objective.name
+
+    @property
+    def existing(self) -> np.ndarray:
+        return self.problem.indices[self.problem.existing]
+
+    @property
+    def places(self) -> np.ndarray:
+        """Of all the sensors in the model's support, the existing ones first."""
+        return np.append(self.problem.existing, self.model.places(self.indices))
 
     @property
     def curve(self) -> np.ndarray:
@@ -78,7 +91,7 @@ class Plan(Result):
         }
 
     def summary(self) -> list[str]:
-        name, unit = QUANTITIES[self.criterion]
+        name, unit = self.objective.described(self.problem), self.objective.unit
         k, percent = self.indices.shape[-1], math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
         picks = "exact" if self.exact else "approximate picks"
         ran = f"Solver: {self.solver} ({picks}) on {self.device}."
@@ -95,7 +108,9 @@ class Plan(Result):
         gap = self.upper_bound - self.value
         ceiling = f"no plan exceeds {self.upper_bound:.6g}"
         lines.append(
-            f"{subject} at least {percent:g}% of the best possible: {ceiling}."
+            "This criterion has no certificate."
+            if np.isinf(gap)
+            else f"{subject} at least {percent:g}% of the best possible: {ceiling}."
             if self.value > self.baseline
             else f"That is within {gap:.6g} of the best possible: {ceiling}."
         )
@@ -103,3 +118,14 @@ class Plan(Result):
             top = self.baseline + self.gains[: self.peak].sum()
             lines.append(f"MI peaked at k={self.peak} ({top:.6g} nats): later gains are negative.")
         return [*lines, ran]
+
+
+def checked_bound(bound: Any, gains: np.ndarray) -> Any:
+    """A bound that is no less than the sum of the gains, if it was so but for rounding."""
+    value = gains.sum(axis=-1)
+    if np.any(value - bound > 1e-8 * abs(gains).sum(axis=-1) + 1e-12 * abs(bound)):
+        raise InputError(
+            "rounding has taken the plan's value past its own bound: the covariance is too near "
+            "to singular, so add noise"
+        )
+    return np.maximum(value, bound)

@@ -3,76 +3,101 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import memory, runtime
 from ..errors import InputError, numbers, whole
+from .covariance.choose import choose
 from .covariance.posterior import Posterior
-from .models.model import Matrix, Model, as_model
-from .models.readings import time_dimension
-from .models.sites import Grid
-from .score import solver_for
-from .search.rules import MAX_SENSORS
+from .models.cells import ABSENT
+from .models.choices import SomeSites
+from .models.dimensions import time_dimension
+from .models.labels import sources
+from .models.matrix import ModelLike, as_model, is_stack
+from .models.model import Model
+from .models.readings import with_labels
+from .models.sites import Grid, Sites, is_counting
+from .problem import MAX_SENSORS
 
 
 @runtime.precise
-def predict(model: Any, indices: Any, values: Any) -> tuple[Any, Any]:
+def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[Any, Any]:
     """The field's mean and standard deviation at every site, given readings at `indices`.
 
     `values` is (time, sensor), or (sensor,) for one time, with NaN for gaps. Both results are
-    (time, site), with NaN at sites that the model does not cover. A DataFrame is matched to the
-    sensors by id and gives DataFrames; a DataArray gives DataArrays.
+    (time, site), with NaN at sites that the model does not cover. Labelled values are matched to
+    the sensors by id or position. A DataFrame gives DataFrames, and a DataArray gives DataArrays.
 
     >>> mean, std = predict([[1.0, 0.6], [0.6, 1.0]], [0], [2.0])
     >>> mean.round(3).tolist(), std.round(3).tolist()
     ([2.0, 1.2], [0.0, 0.8])
     """
     model = as_model(model)
-    if isinstance(model, Matrix) and model.matrix.ndim == 3:
+    if is_stack(model):
         raise InputError("predict takes one covariance, not a stack")
-    sites = model.locate("indices", indices)
-    k = whole("the number of sensors", len(sites), 1, MAX_SENSORS)
-    array = numbers("values", _in_order(model, sites, values), gaps=True)
+    indices, places = model.locate("indices", indices)
+    k = whole("the number of sensors", len(places), 1, MAX_SENSORS)
+    array, time = _in_order(model.sites, indices, values)
     if array.ndim not in (1, 2) or array.shape[-1] != k:
         raise InputError(f"values must be (time, {k} sensors), not of shape {array.shape}")
-    readings, n = np.atleast_2d(array), len(model.support)
+    (places, readings), n = _one_a_place(places, np.atleast_2d(array)), len(model.support)
     job = f"predicting {len(readings):,} times at {n:,} sites"
-    memory.require(40 * len(readings) * model.sites.size, job, "predict fewer times at once")
+    memory.require(48 * len(readings) * model.sites.size, job, "predict fewer times at once")
 
-    posterior = Posterior(solver_for(model, "auto", k, columns_only=True), sites)
+    posterior = Posterior(choose(model, "auto", k, inverse=False), places)
     prior = np.broadcast_to(model.mean, n)
-    anomalies = np.nan_to_num(readings - prior[sites])
+    anomalies = np.nan_to_num(readings - prior[places])
     weights, std = np.empty_like(readings), np.empty((len(readings), n))
     for times, root in posterior.patterns(readings):
         weights[times] = anomalies[times] @ root.T @ root
-        std[times] = np.sqrt(np.maximum(posterior.prior - posterior.explained(root)[0], 0))
+        std[times] = np.sqrt(posterior.variance(root))
     mean = prior + posterior.fields(weights)
     mean, std = (model.spread(field).reshape(*array.shape[:-1], -1) for field in (mean, std))
-    return _labelled(model, values, mean), _labelled(model, values, std)
+    return _labelled(model, values, time, mean), _labelled(model, values, time, std)
 
 
-def _in_order(model: Model, sites: np.ndarray, values: Any) -> Any:
-    """Labelled values, with their sensors in the order of `sites`."""
-    if hasattr(values, "dims") and values.ndim == 2:
-        values = values.transpose(time_dimension(values) or values.dims[0], ...)
-    table = values.to_pandas() if hasattr(values, "dims") and values.ndim < 3 else values
-    if not hasattr(table, "axes") or not model.sites.ids:
-        return values
-    column = {str(label): i for i, label in enumerate(table.axes[-1])}
-    wanted = [str(model.sites.ids[i]) for i in model.support[sites]]
-    if not column.keys() & set(map(str, model.sites.ids)):
-        return values
-    if missing := [name for name in wanted if name not in column]:
-        raise InputError(f"the values have no column for the sensor {missing[0]!r}")
-    return table.iloc[..., [column[name] for name in wanted]]
+def _in_order(sites: Sites, indices: np.ndarray, values: Any) -> tuple[np.ndarray, Any]:
+    """The values with a column for each sensor, and the dimension of their times."""
+    time = None
+    if hasattr(values, "dims"):
+        time = time_dimension(values)
+        if values.ndim == 2 and time is None and len(sites.shape) == 1:
+            time = values.dims[0]
+        snapshot = values if time is None else values.isel({time: 0}, drop=True)
+        array = numbers("values", values.transpose(*[time] * (time is not None), ...), gaps=True)
+        array = array.reshape(*array.shape[: time is not None], -1)
+        along = [c for c in snapshot.coords.values() if c.ndim]
+        if snapshot.ndim == 1 and all(map(is_counting, along)):
+            snapshot = None
+    else:
+        array, snapshot = with_labels("values", values)
+        array = array.reshape(-1) if np.ndim(values) == 1 else array
+    if snapshot is None:
+        return array, time
+    source = sources(sites, "values", snapshot)[indices]
+    if (source == ABSENT).any():
+        name = sites.name(indices[source.argmin()])
+        raise InputError(f"the values have no column for the sensor {name!r}")
+    return array[..., source], time
 
 
-def _labelled(model: Model, values: Any, field: np.ndarray) -> Any:
+def _one_a_place(places: np.ndarray, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Twins' readings are averaged."""
+    distinct, which = np.unique(places, return_inverse=True)
+    if len(distinct) == len(places):
+        return places, readings
+    members = which[:, None] == np.arange(len(distinct))
+    with np.errstate(invalid="ignore"):
+        return distinct, (np.nan_to_num(readings) @ members) / (1.0 * ~np.isnan(readings) @ members)
+
+
+def _labelled(model: Model, values: Any, time: Any, field: np.ndarray) -> Any:
     sites = model.sites
     if hasattr(values, "columns"):
         return type(values)(field, index=values.index, columns=sites.ids)
     if not hasattr(values, "dims"):
         return field
-    times = [time_dimension(values) or values.dims[0]] if values.ndim == 2 else []
+    times = [] if time is None else [time]
     coords = {time: values[time] for time in times if time in values.coords}
     if isinstance(sites, Grid):
         coords |= dict(zip(sites.axis_names, sites.axes, strict=True))
@@ -81,3 +106,10 @@ def _labelled(model: Model, values: Any, field: np.ndarray) -> Any:
     for name, column in sites.describe(np.arange(sites.size)).items():
         coords["site" if name == "id" else name] = ("site", column)
     return type(values)(field, coords, [*times, "site"])
+
+
+@runtime.precise
+def variance_left(model: Model, places: np.ndarray) -> np.ndarray:
+    """At each place of the support, given sensors at some."""
+    posterior = Posterior(choose(model, "auto", len(places), inverse=False), places)
+    return posterior.variance(posterior.root())

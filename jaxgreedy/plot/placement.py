@@ -5,14 +5,14 @@ from matplotlib.axes import Axes
 
 from ..placement.guarantee import Guarantee
 from ..placement.holdout import Holdout
-from ..placement.plan import QUANTITIES, Plan
+from ..placement.plan import Plan
 from .axes import labelled
 
 
 def curve(result: Plan | Guarantee, ax: Axes | None = None) -> Axes:
     """The criterion and its certificate against k; for a guarantee, Theorem 7 too."""
     plan = result.plan if isinstance(result, Guarantee) else result
-    name, unit = QUANTITIES[plan.criterion]
+    name, unit = plan.objective.described(plan.problem), plan.objective.unit
     ax = _against_k(ax, f"{name.lower()} ({unit})")
     values, bounds = (np.atleast_2d(array).mean(axis=0) for array in (plan.curve, plan.bounds))
     k = np.arange(1, len(values) + 1)

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import jaxgreedy as jg
-from jaxgreedy.placement.search import driver as search
+from jaxgreedy.placement.search import driver
 from tests import literal
 
 
@@ -41,7 +41,7 @@ def test_the_bound_is_the_least_over_prefixes_and_sides(n, slack):
 
 
 def test_certifying_once_a_chunk_stays_true(monkeypatch):
-    monkeypatch.setattr(search, "_CERTIFY_EVERY_STEP", 0)
+    monkeypatch.setattr(driver, "_CERTIFY_EVERY_STEP", 0)
     S = literal.random_covariance(np.random.default_rng(3), 9)
     plan = jg.place(S, 5)
     assert hadamard_bound(S, plan.indices) - 1e-9 <= plan.upper_bound < np.inf
@@ -68,11 +68,16 @@ def test_all_constraints_at_once(solver, criterion):
             return costs[list(sites)].sum() <= 2.5 and pdist(points[[built, *sites]]).min() >= 0.2
 
         feasible = [s for k in (1, 2, 3) for s in combinations(candidates, k) if allowed(s)]
-        optimum = max(literal.value(criterion, S, [built, *sites], 0.1) for sites in feasible)
+
+        def value(sites, S=S):
+            of_noise = literal.entropy(0.1 * np.eye(12), sites) * (criterion == "entropy")
+            return literal.value(criterion, S, sites, 0.1) - of_noise
+
+        optimum = max(value([built, *sites]) for sites in feasible)
         plan = jg.place(model, 3, criterion, candidates, [built], costs, 2.5, 0.2, True, solver)
         assert set(plan.indices) <= set(candidates) and allowed(plan.indices)
         assert plan.cost == pytest.approx(costs[plan.indices].sum())
-        assert plan.value == pytest.approx(literal.value(criterion, S, [built, *plan.indices], 0.1))
+        assert plan.value == pytest.approx(value([built, *plan.indices]))
         assert plan.value - 1e-9 <= optimum <= plan.upper_bound + 1e-9
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy.placement.covariance import dense, kronecker
+from jaxgreedy.placement.covariance import dense
 from tests import literal
 
 
@@ -93,8 +93,7 @@ def test_a_thin_factor_is_exact_to_rounding():
     np.testing.assert_allclose(thin.gains, full.gains, atol=1e-9)
 
 
-def test_truncated_axes_are_exact_to_rounding(monkeypatch):
-    monkeypatch.setattr(kronecker, "_SHORT_AXIS", 100)
+def test_truncated_axes_are_exact_to_rounding():
     model = jg.GaussianProcess(
         jg.Grid(np.linspace(0, 1, 150), np.linspace(0, 1, 5)), jg.RBF(0.15), 0.1
     )
@@ -114,7 +113,7 @@ def test_a_grid_needs_no_noise_if_it_is_well_conditioned():
 def test_both_inverse_roots_agree():
     S = literal.random_covariance(np.random.default_rng(0), 30)
     with jax.enable_x64(True):
-        roots = [root(S, np.array([0.5])) for root in (dense.inverse_root, dense._root_on_lapack)]
+        roots = dense.inverse_root(S, np.array([0.5])), dense._on_lapack(S, np.full(30, 0.5), False)
     for root in map(np.asarray, roots):
         np.testing.assert_allclose(root.T @ root @ (S + 0.5 * np.eye(30)), np.eye(30), atol=1e-9)
 
@@ -153,9 +152,7 @@ def test_masked_indices_are_positions_in_the_full_grid():
     mask = np.random.default_rng(0).random((6, 5)) < 0.7
     model = jg.GaussianProcess(jg.Grid(np.arange(6), np.arange(5), mask), jg.RBF(1.5), 0.1)
     plan = jg.place(model, 4)
-    np.testing.assert_allclose(
-        plan.sites, np.column_stack(np.unravel_index(plan.indices, (6, 5)))
-    )
+    np.testing.assert_allclose(plan.sites, np.column_stack(np.unravel_index(plan.indices, (6, 5))))
     assert mask.ravel()[plan.indices].all()
     places = np.searchsorted(np.flatnonzero(mask), plan.indices)
     assert plan.value == pytest.approx(literal.mi(literal.covariance(model), places))

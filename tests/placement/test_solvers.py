@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 import jaxgreedy as jg
-from jaxgreedy.placement.covariance import neighbourhoods
-from jaxgreedy.placement.criteria import objective
+from jaxgreedy.placement.covariance import neighbourhoods, sampled
 from jaxgreedy.runtime import precise
 from tests import literal
 
@@ -22,28 +22,29 @@ def test_local_is_nearly_exact_and_its_value_is_a_lower_bound(length, noise):
     assert "lower bound" in str(local)
 
 
-def test_the_grid_stencil_gives_the_precisions_that_the_tree_does():
-    grid = jg.Grid(AXIS, 1.37 * AXIS, COAST)
-    points = grid.positions(np.flatnonzero(COAST)).T
-    found = [
-        precise(neighbourhoods.Neighbourhoods.precision)(
-            neighbourhoods.Neighbourhoods(jg.GaussianProcess(sites, jg.Matern12(0.1), 0.1))
-        ).initial
-        for sites in (grid, points)
-    ]
-    np.testing.assert_allclose(*found, rtol=1e-3)
-
-
-def test_local_takes_sites_that_coincide():
-    model = jg.GaussianProcess(np.repeat([0.0, 0.3, 1.0], 40), jg.Matern32(0.3), 0.1)
-    plan = jg.place(model, 3, solver="local")
-    assert sorted(plan.indices // 40) == [0, 1, 2]
-    assert plan.value == pytest.approx(literal.mi(literal.covariance(model), plan.indices))
+@pytest.mark.parametrize(
+    ("grid", "length"),
+    [
+        (jg.Grid(AXIS, 1.37 * AXIS, COAST), 0.1),
+        (jg.Grid(np.arange(0, 360, 9), np.linspace(-90, 90, 26), geographic=True), 2000),
+        (jg.Grid(70 * AXIS, 40 + 31 * AXIS, COAST, geographic=True), 300),
+    ],
+)
+def test_stencils_find_the_neighbours_that_a_search_does(grid, length):
+    model = jg.GaussianProcess(grid, jg.Matern12(length), 0.1)
+    points = grid.positions(model.support)
+    near = neighbourhoods.Neighbourhoods(model, model.kernel, points)
+    table, found = precise(near.precisions)(len(model.support))
+    apart, S = cdist(points.T, points.T), literal.covariance(model)
+    reached = np.take_along_axis(apart, table, axis=1)
+    np.testing.assert_allclose(reached[:, ::-1], np.sort(apart)[:, :33], atol=1e-9)
+    exact = [1 / literal.variance(S, row[-1], row[:-1]) for row in table]
+    np.testing.assert_allclose(found, exact, rtol=1e-9)
 
 
 def test_sampled_variance_reports_its_true_value(monkeypatch):
-    monkeypatch.setattr(objective, "_TARGETS", 200)
-    monkeypatch.setattr(objective, "_CANDIDATES", 100)
+    monkeypatch.setattr(sampled, "_TARGETS", 200)
+    monkeypatch.setattr(sampled, "_CANDIDATES", 100)
     model = jg.GaussianProcess(np.random.default_rng(0).random((700, 2)), jg.Matern32(0.2), 0.1)
     plan = jg.place(model, 10, "variance", existing=[5], solver="local")
     true = literal.variance_removed(literal.covariance(model), [5, *plan.indices], 0.1)
@@ -51,12 +52,15 @@ def test_sampled_variance_reports_its_true_value(monkeypatch):
     assert plan.value > 0.97 * jg.place(model, 10, "variance", existing=[5]).value
 
 
-def test_auto_turns_to_local_when_nothing_exact_fits(monkeypatch):
-    monkeypatch.setattr("jaxgreedy.memory.on_device", lambda: 10**7)
+def test_auto_goes_by_the_problem_and_never_by_free_memory(monkeypatch):
     model = jg.GaussianProcess(jg.Grid(AXIS, AXIS, COAST), jg.Matern32(0.1), 0.1)
-    assert jg.place(model, 20).solver == "local"
-    with pytest.raises(jg.TooLarge, match=r"needs about .* would fit 5.. sites"):
-        jg.place(model, 20, solver="dense")
+    axis = np.linspace(0, 1, 120)
+    larger = jg.GaussianProcess(jg.Grid(axis, axis), jg.Matern32(0.1), 0.1)
+    free = jg.place(larger, 20)
+    monkeypatch.setenv("JAXGREEDY_MEMORY_GB", "0.015")
+    assert free.solver == "local" and (jg.place(larger, 20).indices == free.indices).all()
+    with pytest.raises(jg.TooLarge, match=r"needs about .* would fit 6.. sites.* local solver"):
+        jg.place(model, 20)
 
 
 def test_a_huge_grid_is_refused_before_it_is_allocated():

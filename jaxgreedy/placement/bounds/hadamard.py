@@ -1,29 +1,66 @@
-"""The certificate: what no choice of sensors can beat."""
+"""The bound from a prefix of the greedy plan: its relaxed value plus the k largest gains."""
+
+from collections.abc import Callable
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
+from ... import runtime
 from ...selection import ordered, unordered
+from ..covariance.structure import Part
 from ..criteria.criterion import Criterion, Relaxation
+from ..search.network import Network
 from ..search.rules import Rules
+from .knapsack import knapsack
 
 _BLOCK = 32
 
 
-def best_case(
-    criterion: Criterion, rules: Rules, relaxation: Relaxation, eligible: Bool[Array, " n"], k: int
+def tighten(
+    criterion: Criterion,
+    rules: Rules,
+    network: Network,
+    bounds: Float[Array, " k"],
+    online: bool = False,
 ) -> Float[Array, " k"]:
-    """A bound on the value with 1, 2 .. k more sensors. Spacing is left out, which is safe."""
-    merits = jnp.where(eligible, jnp.maximum(relaxation.merits, 1), 1)
-    totals = criterion.gain(_largest(merits, k)).cumsum()
-    if rules.costs is not None:
-        totals = jnp.minimum(totals, _knapsack(criterion.gain(merits), rules, k))
-    return relaxation.base + totals
+    """Lower the bounds on the value with 1, 2 .. k new sensors. Spacing is left out, which is safe.
+
+    `online` adds the bound from the true gains. It holds only for sensors that every plan has.
+    """
+
+    def gain(merits: Array) -> Array:
+        return jnp.maximum(criterion.gain(jnp.maximum(merits, 0)), 0)
+
+    relaxations = criterion.relaxations(network.state, network.cells)
+    if online:
+        merits = criterion.merits(network.state, Part(rough=True))
+        relaxations.append(Relaxation(network.gains.sum(), merits))
+    eligible = rules.allowed.at[network.cells].set(False, mode="drop")
+    for base, merits in relaxations:
+        merits = jnp.where(eligible, merits, 0)
+        bounds = _by_largest(gain, merits, base, bounds)
+        if rules.costs is not None:
+            bounds = jnp.minimum(bounds, base + knapsack(gain(merits), rules, len(bounds)))
+    return bounds
+
+
+def _by_largest(gain: Callable[[Array], Array], merits: Array, base: Array, bounds: Array) -> Array:
+    k = len(bounds)
+
+    def lowered() -> Array:
+        return jnp.minimum(bounds, base + gain(_largest(merits, k)).cumsum())
+
+    if len(merits) % k or len(merits) < 2 * k or not runtime.on_cpu():
+        return lowered()
+    # Most prefixes lower nothing, which k values that are quick to find can often show.
+    least = gain(unordered(ordered(merits.reshape(-1, k)).max(axis=0).min()))
+    return lax.cond((base + least * jnp.arange(1.0, k + 1) < bounds).any(), lowered, lambda: bounds)
 
 
 def _largest(values: Float[Array, " n"], k: int) -> Float[Array, " k"]:
     """The k largest values. Of many, each is rounded up to float32, whose `top_k` is far faster."""
+    values = jnp.pad(jnp.maximum(values, 0), (0, max(k - len(values), 0)))
     if len(values) <= 512:
         return lax.top_k(values, k)[0]
     if len(values) > 4 * _BLOCK * k:  # they lie in the k blocks with the largest maxima
@@ -34,25 +71,3 @@ def _largest(values: Float[Array, " n"], k: int) -> Float[Array, " k"]:
         top = values.max()
     rounded = lax.top_k(values.astype(jnp.float32), k)[0].astype(values.dtype)
     return jnp.minimum(rounded * (1 + 2.0**-24), top)
-
-
-def _knapsack(gains: Float[Array, " n"], rules: Rules, k: int) -> Float[Array, ""]:
-    """The most that the budget buys if sensors may be split, by the dual of that problem.
-
-    Any price gives a true bound. The tightest is the gain per cost at which the money runs out.
-    """
-    assert rules.costs is not None and rules.budget is not None
-    rates = rules.per_unit_cost(gains)
-    _, best = lax.top_k((rates * rules.budget).astype(jnp.float32), min(k + 1, len(gains)))
-    over = rules.costs[best].cumsum() > rules.budget
-    price = jnp.where(over, rates[best], 0).max()
-    return price * rules.budget + jnp.maximum(gains - price * rules.costs, 0).sum()
-
-
-def spectral(eigenvalues: Float[Array, " r"], noise: float, k: int) -> Float[Array, " k"]:
-    """A bound on the total variance that 1, 2 .. k sensors explain.
-
-    No k linear measurements explain more than the k leading eigenvectors do.
-    """
-    leading = jnp.sort(jnp.maximum(eigenvalues, jnp.finfo(float).tiny), descending=True)[:k]
-    return (leading**2 / (leading + noise)).cumsum()

@@ -1,1 +1,4 @@
-"""Covariance structures, one a file. `elimination` says what each must supply."""
+"""A model's covariance in a form that the loop can use. Each solver is one file.
+
+`structure` says what the loop asks of a matrix, and `covariance` what the drivers ask.
+"""

@@ -1,70 +1,131 @@
 """Any matrix that fits: a Cholesky factor and that triangle's inverse, 2n^3/3 operations in all."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 from scipy.linalg import lapack
 
 from ... import runtime
+from ...compiled import jit
 from ...progress import progress
-from .elimination import Shifted, Site, Structure
-from .lowrank import Lowrank
+from ..models.kernels import Pairwise
+from ..models.model import Model
+from .covariance import Covariance, Need, Offer, shifted
+from .elimination import Shifted
+from .layout import Layout, aligned, listed, padded
+from .lowrank import Thin
+from .structure import Cell, Eliminated, Structure
+
+QUICK = 4096  # sites, which take about a second
+SMALL = 1500  # up to this many sites, `dense` is done before another solver has compiled
+BYTES = 32  # for each entry: the matrix, its factor, the factor's inverse and scratch
 
 
-class Dense(Structure):
+class Stored(Structure):
     matrix: Float[Array, "n n"]
 
     def diagonal(self) -> Array:
         return self.matrix.diagonal()
 
-    def column(self, site: Site) -> Array:
-        return self.matrix[site]
+    def column(self, cell: Cell) -> Array:
+        return self.matrix[cell]
 
-    def times(self, vector: Array) -> Array:
-        return self.matrix @ vector
+    def times(self, state: Eliminated, weights: Array, vector: Array) -> tuple[Array, Array]:
+        product = self.matrix @ vector
+        return product, product[state.cells]
 
-    def row_squares(self, share: Array) -> Array:
-        return self.matrix**2 @ share
-
-    def spectrum(self) -> Array | None:
-        return jnp.linalg.eigvalsh(self.matrix) if len(self.matrix) <= 2500 else None
+    def row_squares(self, quadrature: Array) -> Array:
+        return self.matrix**2 @ quadrature
 
 
-def invert(matrix: Float[Array, "n n"], shift: Float[Array, "#n"], columns: int) -> Shifted:
-    """The inverse of `matrix + diag(shift)`, of which so many columns will be asked for.
+class Dense(Covariance):
+    name = "dense"
+    structure: Stored
 
-    It is NaN unless the sum is positive definite.
-    """
-    on_lapack = runtime.on_cpu() and len(matrix) > 1000
-    with progress(f"factorising {len(matrix):,} sites", None, slow=len(matrix) > 5000):
-        root = (_root_on_lapack if on_lapack else inverse_root)(matrix, shift)
-    # A column of root.T @ root costs one pass over memory, and the whole product about n / 30.
-    whole = len(matrix) < 30 * columns
-    return Shifted(gram(root) if whole else Lowrank(root, 1.0), jax.device_put(np.zeros(1)))
+    def invert(self) -> Shifted:
+        """It is NaN unless S is positive definite."""
+        n, matrix = self.layout.count, self.structure.matrix
+        # A column of root.T @ root costs one pass over memory, and the whole product about n / 30.
+        whole = n <= SMALL or n < 30 * self.need.sensors
+        with progress(f"factorising {n:,} sites", None, slow=n > 5000):
+            if runtime.on_cpu():
+                found = jax.device_put(_on_lapack(np.asarray(matrix), self.shift[:n], whole))
+            else:
+                found = inverse_root(matrix, self.shift)
+                found = gram(found) if whole else found
+        return shifted(Stored(found) if whole else Thin(found, 1.0), np.zeros(1))
+
+    def spectrum(self, share: np.ndarray) -> np.ndarray | None:
+        n, root = self.layout.count, np.sqrt(share)
+        if n > 2500:
+            return None
+        return np.linalg.eigvalsh(np.asarray(self.structure.matrix)[:n, :n] * np.outer(root, root))
 
 
-@jax.jit
-def gram(factor: Float[Array, "r n"]) -> Dense:
-    return Dense(factor.T @ factor)
+def offer(model: Model, need: Need, entries: Callable[[Layout], Array], quick: bool) -> Offer:
+    """`entries` gives the matrix on a layout's cells."""
+    n = len(model.support)
+
+    def build() -> Dense:
+        layout = listed(np.arange(n), n, padded(n) if n <= QUICK else n)
+        return Dense(model, need, layout, Stored(entries(layout)))
+
+    return Offer("dense", quick, BYTES * n**2 + 16 * n * need.sensors, what_fits, build)
 
 
-@jax.jit
+def of_kernel(kernel: Pairwise, points: np.ndarray, layout: Layout) -> Array:
+    return _entries(kernel, layout.lay(points), layout.places >= 0)
+
+
+@jit
+def _entries(kernel: Pairwise, points: Float[Array, "d n"], real: Bool[Array, " n"]) -> Array:
+    return jnp.where(real[:, None] & real[None], kernel.matrix(points, points), 0)
+
+
+def what_fits(room: int) -> str:
+    return (
+        f"it would fit {int((max(room, 0) / BYTES) ** 0.5):,} sites; for more, give a kernel or "
+        "readings with positions, and take the local solver"
+    )
+
+
+def on_cells(matrix: np.ndarray, size: int) -> np.ndarray:
+    if len(matrix) == size:
+        return matrix
+    larger = aligned((size, size))
+    larger[: len(matrix), : len(matrix)] = matrix
+    return larger
+
+
+@jit
+def gram(factor: Float[Array, "r n"]) -> Float[Array, "n n"]:
+    return factor.T @ factor
+
+
+@jit
 def inverse_root(matrix: Float[Array, "n n"], shift: Float[Array, "#n"]) -> Float[Array, "n n"]:
-    """The inverse of the lower Cholesky factor."""
+    """The inverse of the lower Cholesky factor of `matrix + diag(shift)`."""
     identity = jnp.eye(len(matrix))
     factor = lax.linalg.cholesky(matrix + identity * shift[None], symmetrize_input=False)
     return lax.linalg.triangular_solve(factor, identity, left_side=True, lower=True)
 
 
-def _root_on_lapack(matrix: Array, shift: Array) -> Array:
-    """The same in place, with `trtri`, which JAX lacks. On 9000 sites that halves the time."""
-    spare = np.empty(matrix.size + 8)
-    skip = -spare.ctypes.data % 64 // 8  # JAX adopts an aligned buffer without copying it
-    root = spare[skip : skip + matrix.size].reshape(matrix.shape)
-    root[:] = matrix
-    root.flat[:: len(root) + 1] += np.asarray(shift)
-    if lapack.dpotrf(root.T, overwrite_a=True)[1] or lapack.dtrtri(root.T, overwrite_c=True)[1]:
+def _on_lapack(matrix: np.ndarray, shift: np.ndarray, whole: bool) -> np.ndarray:
+    """The same, or the whole inverse, in place and without the padding.
+
+    JAX lacks `trtri`, which halves the time on 9000 sites.
+    """
+    n = len(shift)
+    root = aligned((n, n))
+    root[:] = matrix[:n, :n]
+    root.flat[:: n + 1] += shift
+    invert = lapack.dpotri if whole else lapack.dtrtri
+    if lapack.dpotrf(root.T, overwrite_a=True)[1] or invert(root.T, overwrite_c=True)[1]:
         root[:] = np.nan
-    return jax.device_put(root)
+    if whole:
+        root += np.tril(root, -1).T
+    return on_cells(root, len(matrix))

@@ -1,125 +1,109 @@
 """Incremental Cholesky elimination, written once for every structure.
 
 Eliminating a set A from M leaves the diagonal m[y] = M[y,y] - M[y,A] M[A,A]^-1 M[A,y]. One more
-site takes the square of a Cholesky column from it, and that column is a weighted sum of M's own
+cell takes the square of a Cholesky column from it, and that column is a weighted sum of M's own
 columns at A. So the n x k factor is never stored, only the k x k weights.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from ...runtime import Pytree
+from .structure import EVERYWHERE, Cell, Eliminated, Part, Slot, Structure
 
-Site = Int[Array, ""]
-Columns = Any  # columns of a structure in its own compact form, stacked on the first axis
-
-
-class Structure(Pytree):
-    """A symmetric n x n matrix. The defaults suit one whose columns are kept whole."""
-
-    def diagonal(self) -> Float[Array, " n"]:
-        raise NotImplementedError
-
-    def column(self, site: Site) -> Any:
-        """One column, in the least form from which `combine` can rebuild it."""
-        raise NotImplementedError
-
-    def combine(self, columns: Columns, weights: Float[Array, " k"]) -> Float[Array, " n"]:
-        """The weighted sum of the columns."""
-        return weights @ columns
-
-    def entries(self, columns: Columns, site: Site) -> Float[Array, " k"]:
-        """The columns' entries in one row."""
-        return columns[:, site]
-
-    def block(self, sites: Int[Array, " k"]) -> Float[Array, "k k"]:
-        columns = jax.vmap(self.column)(sites)
-        return lax.map(lambda site: self.entries(columns, site), sites)
-
-    # Only the variance criterion needs the rest.
-
-    def times(self, vector: Float[Array, " n"]) -> Float[Array, " n"]:
-        raise NotImplementedError
-
-    def row_squares(self, share: Float[Array, " n"]) -> Float[Array, " n"]:
-        """The weighted sum of squares of each row."""
-        raise NotImplementedError
-
-    def spectrum(self) -> Float[Array, " r"] | None:
-        """The eigenvalues, zeros optional, where they come cheaply."""
-        return None
-
-
-class Eliminated(NamedTuple):
-    """Sensors sit in slots. A free slot has a zero row and column in `root`."""
-
-    diagonal: Float[Array, " n"]  # meaningless at the sensors themselves
-    columns: Columns
-    root: Float[Array, "k k"]  # root.T @ root is the inverse of M[A,A]
-    logdet: Float[Array, ""]  # of M[A,A]
+Live = Bool[ArrayLike, ""]
 
 
 class Change(NamedTuple):
     """The Cholesky column that a sensor brought or took away, and the weights that make it."""
 
-    column: Float[Array, " n"]
-    weights: Float[Array, " k"]
+    column: Float[Array, " nodes"]
+    weights: Float[Array, " slots"]
+    pivot: Float[Array, ""]  # m at the sensor's cell, without it
 
 
 class Shifted(Pytree):
-    """M = structure + diag(shift). The shift only ever touches the sensors' own rows."""
+    """M: a structure with another diagonal, which only ever touches the sensors' own rows."""
 
     structure: Structure
-    shift: Float[Array, "#n"]
+    diagonal: Float[Array, " n"]
 
-    def diagonal(self) -> Float[Array, " n"]:
-        return self.structure.diagonal() + self.shift
-
-    def block(self, sites: Int[Array, " k"]) -> Float[Array, "k k"]:
+    def block(self, cells: Int[Array, " k"]) -> Float[Array, "k k"]:
         """M[A,A]."""
-        own = self.shift[sites if len(self.shift) > 1 else jnp.zeros_like(sites)]
-        return self.structure.block(sites) + jnp.diag(own)
-
-    def pivots(self, sites: Int[Array, " k"]) -> Float[Array, " k"]:
-        """m at each site in turn, once those before it are eliminated."""
-        return jnp.linalg.cholesky(self.block(sites)).diagonal() ** 2
+        return jnp.fill_diagonal(self.structure.block(cells), self.diagonal[cells], inplace=False)
 
     def start(self, slots: int) -> Eliminated:
-        one = jax.eval_shape(self.structure.column, 0)
-        columns = jax.tree.map(lambda x: jnp.zeros((slots, *x.shape), x.dtype), one)
-        return Eliminated(self.diagonal(), columns, jnp.zeros((slots, slots)), jnp.zeros(()))
+        structure, cells = self.structure, jnp.zeros(slots, int)
+        columns = jax.tree.map(jnp.zeros_like, jax.vmap(structure.column)(cells))
+        nodes = jnp.zeros_like(structure.at_nodes(structure.mix(columns, jnp.zeros(slots))))
+        root = jnp.zeros((slots, slots))
+        return Eliminated(nodes, cells, columns, root, jnp.zeros(()), jnp.zeros((), int))
+
+    def left(self, state: Eliminated, part: Part = EVERYWHERE) -> Float[Array, " part"]:
+        """m on a part of the cells. It is meaningless at the sensors themselves."""
+        return part.of(self.diagonal) - self.structure.explained(state, self.diagonal, part)
 
     def add(
-        self, state: Eliminated, slot: Site, site: Site, live: Bool[Array, ""]
+        self, state: Eliminated, slot: Slot, cell: Cell, live: Live
     ) -> tuple[Eliminated, Change]:
-        """Eliminate `site` into a free slot, or change nothing unless `live`."""
-        diagonal, columns, root, logdet = state
-        scale = lax.rsqrt(jnp.where(live, diagonal[site], 1))
-        new = self.structure.column(site)
-        columns = jax.tree.map(lambda old, new: old.at[slot].set(new), columns, new)
-        regression = (root @ self.structure.entries(columns, site)) @ root
-        weights = jnp.where(live, (-regression).at[slot].set(1) * scale, 0)
-        column = self.structure.combine(columns, weights)
-        root = root.at[slot].set(weights)
-        logdet = logdet - jnp.log(jnp.where(live, root[slot, slot], 1)) * 2
-        return Eliminated(diagonal - column**2, columns, root, logdet), Change(column, weights)
+        """Eliminate `cell` into a free slot, or change nothing unless `live`."""
+        new = self.structure.column(cell)
+        state = state._replace(
+            cells=state.cells.at[slot].set(cell),
+            columns=jax.tree.map(lambda old, new: old.at[slot].set(new), state.columns, new),
+            used=jnp.maximum(state.used, slot + 1),
+        )
 
-    def release(self, state: Eliminated, slot: Site, site: Site) -> tuple[Eliminated, Change]:
+        def look_up(entries: Array, some: Part) -> Array:
+            return some.put(entries, self.structure.entries(some.of(state.columns), cell))
+
+        regression, known = self.regress(state, state.fold(look_up, jnp.zeros(len(state.root))))
+        pivot = jnp.where(live, self.diagonal[cell] - known, 1)
+        weights = jnp.where(live, (-regression).at[slot].set(1) * lax.rsqrt(pivot), 0)
+        column = self.combine(state, weights)
+        return state._replace(
+            squares=state.squares + column**2,
+            root=state.root.at[slot].set(weights),
+            logdet=state.logdet + jnp.log(pivot),
+        ), Change(column, weights, pivot)
+
+    def release(self, state: Eliminated, slot: Slot) -> tuple[Eliminated, Change]:
         """Undo `add` for any slot, not only the last."""
-        diagonal, columns, root, logdet = state
         # A Householder reflection leaves the slot's column of `root` with one entry, in its own
-        # row. That row is then the one that adding the site last would have written.
-        own = root[:, slot]
+        # row. That row is then the one that adding the cell last would have written.
+        own = state.root[:, slot]
         inverse = own @ own
         mirror = own.at[slot].add(jnp.copysign(jnp.sqrt(inverse), own[slot]))
-        root = root - jnp.outer(mirror, 2 * (mirror @ root) / (mirror @ mirror))
+        root = state.root - jnp.outer(mirror, 2 * (mirror @ state.root) / (mirror @ mirror))
         weights = root[slot]
-        column = self.structure.combine(columns, weights)
-        diagonal = (diagonal + column**2).at[site].set(1 / inverse)
-        root = root.at[slot].set(0).at[:, slot].set(0)
-        state = Eliminated(diagonal, columns, root, logdet + jnp.log(inverse))
-        return state, Change(column, weights)
+        column = self.combine(state, weights)
+        return state._replace(
+            squares=state.squares - column**2,
+            root=root.at[slot].set(0).at[:, slot].set(0),
+            logdet=state.logdet + jnp.log(inverse),
+        ), Change(column, weights, 1 / inverse)
+
+    def regress(
+        self, state: Eliminated, entries: Float[Array, " slots"]
+    ) -> tuple[Float[Array, " slots"], Float[Array, ""]]:
+        """M[A,A]^-1 e, and e' M[A,A]^-1 e."""
+
+        def add(total: tuple[Array, Array], some: Part) -> tuple[Array, Array]:
+            rows = some.of(state.root)
+            news = rows @ entries
+            return total[0] + news @ rows, total[1] + news @ news
+
+        return state.fold(add, (jnp.zeros_like(entries), jnp.zeros(())))
+
+    def combine(self, state: Eliminated, weights: Float[Array, " slots"]) -> Float[Array, " nodes"]:
+        """The weighted sum of the structure's columns at A."""
+
+        def add(total: Array, some: Part) -> Array:
+            return total + self.structure.mix(*some.of((state.columns, weights)))
+
+        nothing = jnp.zeros_like(self.structure.mix(state.columns, weights))
+        return self.structure.at_nodes(state.fold(add, nothing))

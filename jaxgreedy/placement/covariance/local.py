@@ -5,72 +5,76 @@ y given every site not yet chosen, only the nearest such sites are used. Conditi
 can only lower a precision, so a value computed this way is a true lower bound.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property
 
 import jax
-import jax.numpy as jnp
-from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+import numpy as np
+from jaxtyping import Array
 
-from ...runtime import Pytree
-from ..models.kernels import Kernel
-from .elimination import Site, Structure
+from ..models.kernels import Pairwise
+from ..models.model import Model
+from ..problem import Problem
+from .covariance import WORST_CONDITION, Covariance, Need, Offer
+from .layout import TILED, in_tiles, listed
+from .neighbourhoods import Neighbourhoods
+from .on_the_fly import OnDemand, OnTheFly
+from .revised import LocalPrecision
+from .sampled import sample
 
-
-class OnTheFly(Structure):
-    kernel: Kernel
-    points: Float[Array, "d n"]
-
-    def diagonal(self) -> Array:
-        return jnp.full(self.points.shape[1], self.kernel.variance, float)
-
-    def column(self, site: Site) -> Array:
-        return self.kernel(self.points, self.points[:, site])
-
-    def block(self, sites: Array) -> Array:
-        return self.kernel.matrix(self.points[:, sites], self.points[:, sites])
+_KEPT = 2**23  # entries of the sensors' columns that are worth keeping
 
 
-def last_precision(
-    kernel: Kernel, noise: float, points: Float[Array, "d m"], usable: Bool[Array, " m"]
-) -> Float[Array, ""]:
-    """One over the variance of the last point's reading, given those at the other usable points."""
-    usable = usable.at[-1].set(True)
-    matrix = jnp.where(usable[:, None] & usable[None], kernel.matrix(points, points), 0)
-    matrix = matrix + noise * jnp.eye(len(usable))
-    return lax.linalg.cholesky(matrix.T, symmetrize_input=False)[-1, -1] ** -2
+class Local(Covariance):
+    name = "local"
+    exact_inverse = False
+
+    def __init__(self, model: Model, need: Need, kernel: Pairwise, points: np.ndarray) -> None:
+        n = len(model.support)
+        self.kernel, self.points = kernel, points
+        if n > TILED or (n > TILED // 8 and n * need.sensors > _KEPT):
+            coordinates = model.sites.coordinates(model.support)
+            layout = in_tiles(coordinates, 512 if need.sensors < 256 else 128)
+            structure: OnTheFly = OnDemand(kernel, layout.put(points), layout.tile)
+        else:
+            layout = listed(np.arange(n), n)
+            structure = OnTheFly(kernel, layout.put(points))
+        super().__init__(model, need, layout, jax.device_put(structure))
+
+    @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self.model, self.kernel, self.points)
+
+    def invert(self) -> LocalPrecision:
+        layout = self.layout
+        table, initial = self.neighbourhoods.precisions(len(layout.places))
+        cells = np.resize(layout.cells, len(table))
+        parts = self.shift, table, layout.places, cells, layout.lay(initial, 1)
+        assert isinstance(self.structure, OnTheFly)
+        return LocalPrecision(self.structure.kernel, self.structure.points, *jax.device_put(parts))
+
+    @property
+    def precision_ceiling(self) -> Array:
+        return jax.device_put(1 / self.shift)
+
+    def precision_pivots(self, places: np.ndarray) -> np.ndarray:
+        return self.neighbourhoods.pivots(places)
+
+    def for_variance(self, problem: Problem) -> Covariance:
+        return sample(problem, self.need, self.kernel, self.points)
 
 
-class Revised(NamedTuple):
-    diagonal: Float[Array, " n"]
-    free: Bool[Array, " n"]
+def offers(
+    model: Model, need: Need, kernel: Pairwise, points: Callable[[], np.ndarray], variance: float
+) -> list[Offer]:
+    """`points` gives what the kernel compares, a column a site. `variance` is its largest."""
+    if np.min(model.sensor_noise + model.nugget) * WORST_CONDITION < variance:
+        return []  # without noise the covariance may be singular
+    n = len(model.support)
+    each = 100 + 24 * kernel.rows + 400 * need.inverse
+    size = each * n + 8 * min(n * need.sensors, _KEPT)
 
+    def remedy(room: int) -> str:
+        return f"it would fit {max(room, 0) // each:,} sites"
 
-class LocalPrecision(Pytree):
-    """Stands in for the eliminated inverse. A pick is felt only by its own neighbours."""
-
-    kernel: Kernel
-    noise: float
-    points: Float[Array, "d n"]
-    neighbours: Int[Array, "n m"]  # each row ends with its own site
-    initial: Float[Array, " n"]
-
-    def start(self, slots: int) -> Revised:
-        return Revised(self.initial.copy(), jnp.ones(self.initial.shape, bool))
-
-    def add(
-        self, state: Revised, slot: Site, site: Site, live: Bool[Array, ""]
-    ) -> tuple[Revised, None]:
-        return self._revise(state.diagonal, state.free.at[site].set(state.free[site] & ~live), site)
-
-    def release(self, state: Revised, slot: Site, site: Site) -> tuple[Revised, None]:
-        return self._revise(state.diagonal, state.free.at[site].set(True), site)
-
-    def _revise(self, diagonal: Array, free: Array, site: Site) -> tuple[Revised, None]:
-        def precision(around: Array) -> Array:
-            return last_precision(self.kernel, self.noise, self.points[:, around], free[around])
-
-        near = self.neighbours[site]
-        return Revised(
-            diagonal.at[near].set(jax.vmap(precision)(self.neighbours[near])), free
-        ), None
+    return [Offer("local", True, size, remedy, lambda: Local(model, need, kernel, points()))]

@@ -1,40 +1,81 @@
 """Snapshots or a smooth kernel: a thin factor, inverted by Woodbury's identity in O(n r^2)."""
 
-import jax
+from collections.abc import Callable
+
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
-from .elimination import Shifted, Site, Structure
+from ...compiled import jit, rounded
+from ..models.model import Model
+from .covariance import Covariance, Need, Offer, shifted
+from .elimination import Shifted
+from .layout import Layout, listed
+from .structure import Cell, Eliminated, Structure
+
+BYTES = 32  # for each entry of the factor
 
 
-class Lowrank(Structure):
+class Thin(Structure):
     """`sign * factor.T @ factor`. A column is kept as its r coefficients."""
 
     factor: Float[Array, "r n"]
-    sign: float
+    sign: Float[ArrayLike, ""]
 
     def diagonal(self) -> Array:
-        return self.sign * column_squares(self.factor)
+        return column_squares(self.factor) * self.sign
 
-    def column(self, site: Site) -> Array:
-        return self.factor[:, site]
+    def column(self, cell: Cell) -> Array:
+        return self.factor[:, cell]
 
-    def combine(self, columns: Array, weights: Array) -> Array:
-        return (self.sign * weights @ columns) @ self.factor
+    def entries(self, columns: Array, cell: Cell) -> Array:
+        return self.sign * columns @ self.column(cell)
 
-    def entries(self, columns: Array, site: Site) -> Array:
-        return self.sign * columns @ self.column(site)
+    def expand(self, mixed: Array) -> Array:
+        return (self.sign * mixed) @ self.factor
 
-    def times(self, vector: Array) -> Array:
-        return (self.sign * (self.factor @ vector)) @ self.factor
+    def block(self, cells: Array) -> Array:
+        columns = self.factor[:, cells]
+        return self.sign * columns.T @ columns
 
-    def row_squares(self, share: Array) -> Array:
-        inner = (self.factor * share[None]) @ self.factor.T
-        return jnp.einsum("rn,rn->n", inner @ self.factor, self.factor)
+    def times(self, state: Eliminated, weights: Array, vector: Array) -> tuple[Array, Array]:
+        product = self.expand(self.factor @ vector)
+        return product, product[state.cells]
 
-    def spectrum(self) -> Array:
-        return self.sign * jnp.linalg.eigvalsh(self.factor @ self.factor.T)
+    def row_squares(self, quadrature: Array) -> Array:
+        return jnp.einsum("rn,rn->n", inner(self.factor, quadrature) @ self.factor, self.factor)
+
+
+class Lowrank(Covariance):
+    name = "lowrank"
+    structure: Thin
+
+    def invert(self) -> Shifted:
+        return shifted(Thin(_woodbury(self.structure.factor, self.shift), -1.0), 1 / self.shift)
+
+    def spectrum(self, share: np.ndarray) -> np.ndarray:
+        return np.linalg.eigvalsh(inner(self.structure.factor, self.layout.lay(share)))
+
+
+def offer(
+    model: Model, need: Need, rank: int, factor: Callable[[Layout], Array | None], quick: bool
+) -> Offer:
+    """`factor` gives one of at most `rank` rows on a layout's cells, if there is one."""
+    n = len(model.support)
+
+    def build() -> Lowrank | None:
+        found = factor(layout := listed(np.arange(n), n))
+        return None if found is None else Lowrank(model, need, layout, Thin(found, 1.0))
+
+    remedy = "use fewer times or sites, or with a kernel the local solver"
+    return Offer("lowrank", quick, BYTES * n * rank, lambda _: remedy, build)
+
+
+def padded_rank(rank: int, n: int) -> int:
+    return (
+        rounded(rank, 64, steps=2) if n <= 4096 else rounded(rank, 8, steps=4 if rank < 128 else 8)
+    )
 
 
 def column_squares(factor: Float[Array, "r n"]) -> Float[Array, " n"]:
@@ -43,11 +84,15 @@ def column_squares(factor: Float[Array, "r n"]) -> Float[Array, " n"]:
     return lax.scan(lambda total, row: (total + row**2, None), zero, factor, unroll=8)[0]
 
 
-@jax.jit
-def invert(factor: Float[Array, "r n"], shift: Float[Array, "#n"]) -> Shifted:
+@jit
+def inner(factor: Float[Array, "r n"], weights: Float[Array, " n"]) -> Float[Array, "r r"]:
+    return (factor * weights[None]) @ factor.T
+
+
+@jit
+def _woodbury(factor: Float[Array, "r n"], shift: Float[Array, " n"]) -> Float[Array, "r n"]:
     """(D + F'F)^-1 = D^-1 - G'G, where G = L^-1 F D^-1 and L L' = I + F D^-1 F'."""
     scaled = factor / shift[None]
-    inner = jnp.linalg.cholesky(jnp.eye(len(factor)) + scaled @ factor.T)
+    lower = jnp.linalg.cholesky(jnp.eye(len(factor)) + scaled @ factor.T)
     # Solving from the right on the transpose is LAPACK's own layout, and saves two copies.
-    solved = lax.linalg.triangular_solve(inner, scaled.T, lower=True, transpose_a=True)
-    return Shifted(Lowrank(solved.T, -1.0), 1 / shift)
+    return lax.linalg.triangular_solve(lower, scaled.T, lower=True, transpose_a=True).T

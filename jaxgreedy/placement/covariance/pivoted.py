@@ -1,20 +1,49 @@
 """A smooth kernel's thin factor, exact to rounding, by pivoted Cholesky in blocks."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 from scipy.linalg import lapack
 
+from ... import memory
+from ...compiled import jit
+from ...progress import progress
 from ..models.kernels import Kernel
-from .lowrank import column_squares
+from ..models.model import Model
+from . import lowrank
+from .covariance import Need, Offer
+from .dense import SMALL
+from .layout import Layout, listed
+from .lowrank import column_squares, padded_rank
 
 ROUNDING = 2e-14  # the share of a site's variance that may be left over
 _BLOCK = 64
 _SHORTLIST = 4 * _BLOCK
+_MAX_RANK = 4096
+_WORK, _BYTES = 4e10, 4e9  # the most that `auto` spends: n r^2 operations, and memory
 
 
-def pivoted_cholesky(kernel: Kernel, points: np.ndarray, limit: int) -> Float[Array, "r n"] | None:
+def offer(model: Model, need: Need, kernel: Kernel, points: Callable[[], np.ndarray]) -> Offer:
+    """The rank shows only as the factor grows, so the search for it stops where `local` wins."""
+    n = len(model.support)
+    limit = min(n, _MAX_RANK)
+    if not need.named:
+        limit = int(min(limit, n / 4, (_WORK / n) ** 0.5, _BYTES / lowrank.BYTES / n))
+
+    def factor(layout: Layout) -> Array | None:
+        with progress("finding the kernel's rank", None, slow=n > 100_000):
+            return pivoted_cholesky(kernel, points(), layout, limit)
+
+    quick = kernel.squared_exponential and n > SMALL and limit >= _BLOCK
+    return lowrank.offer(model, need, _BLOCK, factor, quick)
+
+
+def pivoted_cholesky(
+    kernel: Kernel, points: np.ndarray, layout: Layout, limit: int
+) -> Float[Array, "r n"] | None:
     """F such that F'F is the kernel's matrix, or None if that takes more than `limit` rows.
 
     Each round draws a shortlist of sites in proportion to the variance they have left, lets LAPACK
@@ -24,24 +53,30 @@ def pivoted_cholesky(kernel: Kernel, points: np.ndarray, limit: int) -> Float[Ar
     n = points.shape[1]
     if n > 16 * limit:  # a sample shows at little cost that the rank is too high
         sample = points[:, random.choice(n, 3 * limit, replace=False)]
-        if pivoted_cholesky(kernel, sample, limit) is None:
+        if pivoted_cholesky(kernel, sample, listed(np.arange(3 * limit), 3 * limit), limit) is None:
             return None
 
-    on_device = jnp.asarray(points)
-    left = np.full(n, kernel.variance)
+    points, real = layout.lay(points), layout.lay(1.0)
+    on_device = jax.device_put(points)
+    left = np.asarray(_diagonal(kernel, on_device)) * real
+    rounding = ROUNDING * left.max()
     blocks: list[Array] = []
     counts: list[int] = []
-    while left.max() > ROUNDING * kernel.variance:
+    while left.max() > rounding:
         if sum(counts) >= limit:
             return None
-        odds = left / random.exponential(size=n)
+        job = f"the lowrank solver on {n:,} sites, at a rank over {sum(counts):,},"
+        size = (lowrank.BYTES - 8) * n * (sum(counts) + _BLOCK)
+        memory.require(size, job, "take the local solver", memory.on_device())
+        odds = left / random.exponential(size=len(left))
         odds[left.argmax()] = np.inf
-        shortlist = np.argpartition(-odds, min(_SHORTLIST, n) - 1)[:_SHORTLIST]
+        shortlist = np.argpartition(-odds, _SHORTLIST - 1)[:_SHORTLIST]
         seen = [np.asarray(_take(block, shortlist)) for block in blocks]
         residual = np.asarray(_matrix(kernel, points[:, shortlist], points[:, shortlist]))
+        residual = residual * np.outer(real[shortlist], real[shortlist])
         residual = residual - sum(part.T @ part for part in seen)
         # A pivot far below the largest variance left would amplify rounding at the other sites.
-        floor = max(1e-4 * left.max(), ROUNDING * kernel.variance / 4)
+        floor = max(1e-4 * left.max(), rounding / 4)
         triangle, order, rank, _ = lapack.dpstrf(residual, tol=floor, lower=True)
         count, best = min(rank, _BLOCK), np.resize(order - 1, _BLOCK)
         if not count:  # what is left is rounding
@@ -52,32 +87,35 @@ def pivoted_cholesky(kernel: Kernel, points: np.ndarray, limit: int) -> Float[Ar
         rows = _matrix(kernel, points[:, shortlist[best]], on_device)
         for part, block in zip(seen, blocks, strict=True):
             rows = _subtract(rows, part[:, best].T, block)
-        rows, explained = _normalise(inverse, rows)
+        rows, explained = _normalise(inverse, rows, real)
         left = left - np.asarray(explained)
         blocks.append(rows)
         counts.append(count)
-    return _join(blocks, tuple(counts))
+    factor = jax.device_put(np.zeros((padded_rank(sum(counts), n), len(left))))
+    for start in np.cumsum([0, *counts[:-1]]):
+        factor = _append(factor, blocks.pop(0), start)
+    return factor
 
 
-_matrix = jax.jit(Kernel.matrix)
+_matrix, _diagonal = jit(Kernel.matrix), jit(Kernel.diagonal)
 
 
-@jax.jit
+@jit
 def _take(block: Float[Array, "b n"], sites: Int[Array, " m"]) -> Float[Array, "b m"]:
     return block[:, sites]
 
 
-@jax.jit(donate_argnums=0)
+@jit(donate_argnums=0)
 def _subtract(rows: Array, weights: Array, block: Array) -> Array:
     return rows - weights @ block
 
 
-@jax.jit
-def _normalise(inverse: Array, rows: Array) -> tuple[Array, Array]:
-    rows = inverse @ rows
+@jit
+def _normalise(inverse: Array, rows: Array, real: Array) -> tuple[Array, Array]:
+    rows = inverse @ rows * real[None]
     return rows, column_squares(rows)
 
 
-@jax.jit(static_argnums=1)
-def _join(blocks: list[Array], counts: tuple[int, ...]) -> Array:
-    return jnp.concatenate([block[:count] for block, count in zip(blocks, counts, strict=True)])
+@jit(donate_argnums=0)
+def _append(factor: Array, rows: Array, start: Int[ArrayLike, ""]) -> Array:
+    return factor.at[start + jnp.arange(len(rows))].set(rows, mode="drop")

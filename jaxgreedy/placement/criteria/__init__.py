@@ -1,1 +1,15 @@
 """What a placement maximises, one criterion a file."""
+
+from ...errors import one_of
+from .criterion import Criterion
+from .entropy import Entropy
+from .information import MutualInformation
+from .variance import VarianceReduction
+
+CRITERIA = {kind.name: kind for kind in (MutualInformation, Entropy, VarianceReduction)}
+
+
+def as_criterion(criterion: str | Criterion) -> Criterion:
+    if isinstance(criterion, Criterion):
+        return criterion
+    return CRITERIA[one_of("criterion", criterion, CRITERIA)]()

@@ -1,19 +1,67 @@
 """A model from readings: their sample covariance, gaps filled, plus cross-validated noise."""
 
 import warnings
-from typing import Any
 
+import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...errors import InputError, amount
-from .model import Empirical
-from .readings import as_readings
+from ..covariance import dense, lowrank
+from ..covariance.covariance import Need, Offer
+from ..covariance.layout import Layout
+from .model import Model
+from .readings import as_readings, still_reporting
+from .sites import Sites, SitesLike
 
 _FOLDS = 5
 _NOISE_SHARES = np.geomspace(1e-6, 1, 49)  # of the mean variance
 
 
-def empirical(readings: Any, noise: float | None = None, sites: Any = None) -> Empirical:
+class Empirical(Model):
+    """The covariance `factor.T @ factor + diag(noise + unseen)`, as `empirical` learns it.
+
+    `unseen` is the variance that filling a site's gaps leaves out.
+    """
+
+    def __init__(
+        self,
+        sites: Sites,
+        support: np.ndarray,
+        mean: np.ndarray,
+        factor: np.ndarray,
+        noise: float,
+        unseen: np.ndarray,
+    ) -> None:
+        self.sites, self.support, self.mean = sites, support, mean
+        self.factor, self.noise, self.unseen = factor, noise, unseen
+
+    @property
+    def nugget(self) -> np.ndarray:
+        return self.noise + self.unseen
+
+    def offers(self, need: Need) -> list[Offer]:
+        rank, n = self.factor.shape
+
+        def factor(layout: Layout) -> jax.Array:
+            return layout.put(
+                np.pad(self.factor, ((0, lowrank.padded_rank(rank, n) - rank), (0, 0)))
+            )
+
+        whole = dense.offer(self, need, lambda layout: dense.gram(factor(layout)), quick=True)
+        if not self.noise:
+            return [whole]
+        return [lowrank.offer(self, need, rank, factor, quick=2 * rank < n), whole]
+
+    def __repr__(self) -> str:
+        return (
+            f"Empirical({len(self.support)} sites, rank {len(self.factor)}, noise={self.noise:.6g})"
+        )
+
+
+def empirical(
+    readings: ArrayLike, noise: float | None = None, sites: SitesLike | None = None
+) -> Empirical:
     """The sample covariance of `readings` plus `noise` on its diagonal.
 
     Args:
@@ -28,17 +76,18 @@ def empirical(readings: Any, noise: float | None = None, sites: Any = None) -> E
     values, sites = as_readings(readings, sites)
     seen = ~np.isnan(values)
     counts = seen.sum(axis=0)
-    support = np.flatnonzero(counts >= 2)
+    support = sites.twins.without_copies(np.flatnonzero(counts >= 2))
     if len(support) < 2:
         raise InputError(
             "an empirical model needs two sites with readings at two times or more; "
             "for one snapshot, fit a kernel"
         )
     if len(lost := np.flatnonzero(counts < 2 if sites.ids else counts == 1)):
-        names = ", ".join(str(sites.ids[i] if sites.ids else i) for i in lost[:10])
+        names = ", ".join(map(sites.name, lost[:10]))
         message = f"left out {len(lost)} site(s) with fewer than two readings: {names}"
         warnings.warn(message + ", ..." * (len(lost) > 10), stacklevel=2)
 
+    reporting = support[still_reporting(values)[support]]
     values = values[np.ix_(seen[:, support].any(axis=1), support)]
     mean, variances = np.nanmean(values, axis=0), np.nanvar(values, axis=0, ddof=1)
     if not variances.any():
@@ -52,7 +101,9 @@ def empirical(readings: Any, noise: float | None = None, sites: Any = None) -> E
     if noise is None:
         noise = _cross_validated(anomalies, variances.mean() * _NOISE_SHARES)
     factor = _components(anomalies)[1] / np.sqrt(len(values) - 1)
-    return Empirical(sites, support, mean, factor, amount("noise", noise, zero=True), unseen)
+    model = Empirical(sites, support, mean, factor, amount("noise", noise, zero=True), unseen)
+    model.reporting = reporting
+    return model
 
 
 def _components(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

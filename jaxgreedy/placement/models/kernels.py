@@ -1,9 +1,11 @@
-"""Stationary covariance functions."""
+"""Covariance functions."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -12,8 +14,33 @@ from ...runtime import Pytree
 Coordinates = Sequence[Any] | Float[Array, "d ..."]  # one array an axis; the arrays broadcast
 
 
-class Kernel(Pytree):
-    """`variance * correlation(r / length)`, with one length or one for each axis."""
+class Pairwise(Pytree):
+    """A covariance that can be computed from two sites alone. A site is a column of `rows`."""
+
+    @abstractmethod
+    def matrix(self, x: Float[Array, "d n"], y: Float[Array, "d m"]) -> Float[Array, "n m"]: ...
+
+    @abstractmethod
+    def in_lengths(self, points: Any) -> Any:
+        """Positions scaled so that the nearer two sites are, the more they covary."""
+
+    def diagonal(self, x: Float[Array, "d n"]) -> Float[Array, " n"]:
+        return jax.vmap(lambda one: self.matrix(one[:, None], one[:, None])[0, 0], 1)(x)
+
+    @property
+    def rows(self) -> int:
+        return 3
+
+    @property
+    def stationary(self) -> bool:
+        return False
+
+
+class Kernel(Pairwise):
+    """`variance * correlation(r / length)`, with one length or one for each axis.
+
+    A subclass supplies `correlation`, or `__call__` if it is not stationary, and may add fields.
+    """
 
     length: Any = 1.0
     variance: Any = 1.0
@@ -34,6 +61,21 @@ class Kernel(Pytree):
 
     def matrix(self, x: Float[Array, "d n"], y: Float[Array, "d m"]) -> Float[Array, "n m"]:
         return self(x[:, :, None], y[:, None, :])
+
+    def in_lengths(self, points: Any) -> Any:
+        return points / (self.length[:, None] if jnp.ndim(self.length) else self.length)
+
+    def behaves_as(self, kind: type["Kernel"], method: str) -> bool:
+        """Whether a method is still that of `kind`, which a subclass may have replaced."""
+        return getattr(type(self), method) is getattr(kind, method)
+
+    @property
+    def stationary(self) -> bool:
+        return self.behaves_as(Kernel, "__call__")
+
+    @property
+    def squared_exponential(self) -> bool:
+        return self.stationary and self.behaves_as(RBF, "correlation")
 
 
 class RBF(Kernel):

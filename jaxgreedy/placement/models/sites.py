@@ -1,46 +1,24 @@
 """Where a field can be measured: a rectilinear grid or scattered points, planar or on the Earth."""
 
 import math
-import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ... import memory
 from ...errors import InputError, numbers
+from . import twins
+from .names import coordinate_columns, kind_of, usual
 
 EARTH_RADIUS = 6371.0088  # km, the mean radius
 
-# The usual names of each kind of column, best first, as `simplified` spells them.
-USUAL_NAMES = {
-    "lon": ("lon", "longitude", "long", "lng", "londeg", "londd", "decimallongitude", "navlon"),
-    "lat": ("lat", "latitude", "latdeg", "latdd", "decimallatitude", "navlat"),
-    "x": ("x", "easting", "east", "utmx", "xcoord", "coordsx1"),
-    "y": ("y", "northing", "north", "utmy", "ycoord", "coordsx2"),
-    "z": ("z",),
-    "id": ("id", "stationid", "siteid", "code", "stationcode", "station", "site", "name"),
-    "time": ("time", "date", "datetime", "timestamp", "validtime", "t", "day", "month", "year"),
-}
 
-
-def simplified(name: Any) -> str:
-    """A column's name without case, punctuation or a unit in brackets."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", str(name).casefold())
-
-
-def usual(kind: str, names: Iterable[Any]) -> Any:
-    """The one among `names` that most likely holds `kind`, or None."""
-    spelled = {simplified(name): name for name in reversed(list(names))}
-    return next((spelled[name] for name in USUAL_NAMES[kind] if name in spelled), None)
-
-
-def coordinate_columns(names: Iterable[Any]) -> list[Any]:
-    """The columns that hold longitude and latitude, else x, y and z, as far as there are any."""
-    names = list(names)
-    pair = [usual("lon", names), usual("lat", names)]
-    found = pair if None not in pair else [usual(axis, names) for axis in "xyz"]
-    return [name for name in found if name is not None]
+class Id(int):
+    """A whole number that names a site. Its type keeps it from being read as an index."""
 
 
 class Sites:
@@ -48,16 +26,34 @@ class Sites:
 
     shape: tuple[int, ...]
     axis_names: tuple[str, ...]
+    axes: Any
     mask: np.ndarray | None = None
     ids: list[Any] | None = None
+    rows: list[Any] | None = None  # the index of the table that they came from
+    dims: tuple[Hashable, ...] = ()  # those of the DataArray that they came from
+    counted: bool = False  # whether the coordinates only count cells
 
     def coordinates(self, indices: np.ndarray) -> np.ndarray:
         """The user's own coordinates, one row an axis."""
         raise NotImplementedError
 
+    @cached_property
+    def twins(self) -> twins.Twins:
+        """The sites that repeat another's place. Readings may tell some of them apart."""
+        return twins.among_points(self.axes, self.lon_lat, self.unmasked)
+
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def unmasked(self) -> np.ndarray:
+        return np.arange(self.size) if self.mask is None else np.flatnonzero(self.mask)
+
+    @property
+    def distinct(self) -> np.ndarray:
+        """The unmasked sites, less the twins."""
+        return self.twins.without_copies(self.unmasked)
 
     @property
     def lon_lat(self) -> tuple[int, int] | None:
@@ -67,44 +63,32 @@ class Sites:
 
     def positions(self, indices: np.ndarray) -> np.ndarray:
         """Coordinates in which distance is Euclidean. On the Earth they are 3-D, in km."""
-        coordinates = self.coordinates(indices)
+        return self.in_space(self.coordinates(indices))
+
+    def in_space(self, coordinates: np.ndarray) -> np.ndarray:
         if self.lon_lat is None:
             return coordinates
         lon, lat = np.radians(coordinates[list(self.lon_lat)])
         ring = np.cos(lat)
         return EARTH_RADIUS * np.stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
 
+    def name(self, index: int) -> str:
+        """A site, for a message."""
+        return str(self.ids[index] if self.ids else index)
+
     def describe(self, indices: np.ndarray) -> dict[str, Any]:
         """The ids and coordinates of some sites, as the columns of a table."""
         ids = {"id": [self.ids[i] for i in indices]} if self.ids else {}
         return ids | dict(zip(self.axis_names, self.coordinates(indices), strict=True))
 
-    def find(self, what: str, chosen: Any) -> np.ndarray:
-        """The indices of sites given by index, by id (as text) or as a boolean mask."""
-        if isinstance(chosen, set | frozenset):
-            chosen = sorted(chosen)
-        array = np.atleast_1d(np.asarray(chosen))
-        if array.dtype == bool:
-            if array.shape not in (self.shape, (self.size,)):
-                raise InputError(f"a mask of {what} must have shape {self.shape}: {array.shape}")
-            return np.flatnonzero(array)
-        if array.ndim == 1 and array.dtype.kind in "UO":
-            known = {str(name): i for i, name in enumerate(self.ids or ())}
-            if unknown := [str(name) for name in array if str(name) not in known]:
-                raise InputError(f"{what}: no site has the id {unknown[0]!r}")
-            return np.array([known[str(name)] for name in array], dtype=int)
-        if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-            raise InputError(f"{what} must be a list of site indices or ids, or a boolean mask")
-        if (outside := array[(array < 0) | (array >= self.size)]).size:
-            raise InputError(f"{what}: index {outside[0]} is out of range, 0 to {self.size - 1}")
-        return array.astype(int)
-
-    def _name_axes(self, axes: Sequence[np.ndarray], names: Any, geographic: bool) -> None:
-        count = len(axes)
+    def _name_axes(self, names: Any, labels: Sequence[Any], geographic: bool) -> None:
+        """`labels` are the names that the axes came with, which say in what order they are."""
+        count, kinds = len(self.axes), [kind_of(label) for label in labels]
         if geographic:
-            names = ("lon", "lat")
+            names = ("lat", "lon") if kinds == ["lat", "lon"] else ("lon", "lat")
         elif names is None:
             names = tuple("xyz"[:count]) if count <= 3 else [f"x{a}" for a in range(count)]
+            names = kinds if sorted(kinds) == list(names) else names
         if len(names) != count:
             raise InputError(f"there are {count} axes, but they are named {', '.join(names)}")
         self.axis_names = tuple(map(str, names))
@@ -113,10 +97,13 @@ class Sites:
         for axis, name, limit in zip(
             self.lon_lat, ("longitude", "latitude"), (720, 90), strict=True
         ):
-            if (worst := abs(axes[axis]).max()) > limit + 1e-4:
+            if (worst := abs(self.axes[axis]).max()) > limit + 1e-4:
                 raise InputError(
                     f"a {name} of {worst:g} is not in degrees: are the axes swapped or projected?"
                 )
+
+
+SitesLike: TypeAlias = Sites | ArrayLike  # an array is (n, d); a DataFrame serves as one
 
 
 class Grid(Sites):
@@ -130,11 +117,13 @@ class Grid(Sites):
 
     def __init__(
         self,
-        *axes: Any,
-        mask: Any = None,
+        *axes: ArrayLike,
+        mask: ArrayLike | None = None,
         geographic: bool = False,
         axis_names: Sequence[str] | None = None,
     ) -> None:
+        from .labels import mask_of  # which aligns by the axes, and so imports this module
+
         if len(axes) > 1 and (axes[-1] is None or np.asarray(axes[-1]).dtype == bool):
             axes, mask = axes[:-1], axes[-1]
         self.axes = tuple(numbers("a grid's axis", axis) for axis in axes)
@@ -142,14 +131,17 @@ class Grid(Sites):
             raise InputError("a grid's axes must each be a 1-D array of one value or more")
         self.shape = tuple(map(len, self.axes))
         require_room(self.shape)
-        self._name_axes(self.axes, axis_names, geographic)
+        self.dims = tuple(getattr(axis, "name", None) for axis in axes)
+        self._name_axes(axis_names, self.dims, geographic)
         if mask is not None:
-            mask = np.asarray(mask)
-            if mask.shape != self.shape or not ((mask == 0) | (mask == 1)).all():
-                raise InputError(f"the mask must be boolean, of shape {self.shape}: {mask.shape}")
-            if not mask.any():
+            exists = mask_of(self, "the mask", mask).reshape(self.shape)
+            if not exists.any():
                 raise InputError("the mask leaves no site: it is true where a site exists")
-            self.mask = None if mask.all() else mask.astype(bool)
+            self.mask = None if exists.all() else exists
+
+    @cached_property
+    def twins(self) -> twins.Twins:
+        return twins.in_grid(self.axes, self.lon_lat, self.mask)
 
     def coordinates(self, indices: np.ndarray) -> np.ndarray:
         cells = np.unravel_index(indices, self.shape)
@@ -167,7 +159,7 @@ class Points(Sites):
 
     def __init__(
         self,
-        coordinates: Any,
+        coordinates: ArrayLike,
         ids: Iterable[Any] | None = None,
         *,
         geographic: bool = False,
@@ -179,20 +171,53 @@ class Points(Sites):
             raise InputError(f"sites must be an (n, d) array, not of shape {array.shape}")
         self.axes = np.atleast_2d(array.T)
         self.shape = shape or (len(array),)
-        self._name_axes(list(self.axes), axis_names, geographic)
+        self._name_axes(axis_names, getattr(coordinates, "columns", ()), geographic)
+        if hasattr(coordinates, "iloc"):
+            self.rows = coordinates.index.tolist()  # type: ignore[union-attr]
         if ids is not None:
-            self.ids = list(ids)
-            if len(self.ids) != len(array):
-                raise InputError(f"there are {len(self.ids)} ids for {len(array)} sites")
-            names, counts = np.unique([str(name) for name in self.ids], return_counts=True)
-            if counts.max() > 1:
-                raise InputError(f"two sites have the id {str(names[counts.argmax()])!r}")
+            self.ids = _checked_ids(ids, len(array))
 
     def coordinates(self, indices: np.ndarray) -> np.ndarray:
         return self.axes[:, indices]
 
     def __repr__(self) -> str:
         return f"Points({self.size} sites)"
+
+
+class Joined(Points):
+    """The unmasked sites of several `parts`, one after another."""
+
+    def __init__(self, old: Sites, new: Sites) -> None:
+        kinds, new_kinds = ([kind_of(name) for name in s.axis_names] for s in (old, new))
+        if (new.lon_lat is None) != (old.lon_lat is None) or len(kinds) != len(new_kinds):
+            raise InputError(f"the new sites have axes {new.axis_names}, not {old.axis_names}")
+        names = ["lon", "lat"] if old.lon_lat else list(old.axis_names)
+        self.parts: list[Sites] = [*getattr(old, "parts", [old]), new]
+        later = "new" if len(self.parts) == 2 else f"new{len(self.parts) - 1}"
+        blocks, ids = [], []
+        for sites, own, prefix in ((old, kinds, "site"), (new, new_kinds, later)):
+            kept, wanted = sites.unmasked, [kind_of(name) for name in names]
+            order = [*map(own.index, wanted)] if set(own) == set(wanted) else slice(None)
+            blocks.append(sites.coordinates(kept)[order].T)
+            ids += [sites.ids[i] if sites.ids else f"{prefix}-{i}" for i in kept.tolist()]
+        super().__init__(np.vstack(blocks), ids, axis_names=names)
+        self.rows = old.rows if old.mask is None else None
+        self.twins = twins.across(old.twins.within(old.unmasked), self.twins, len(blocks[0]))
+
+    def pieces(self) -> Iterable[tuple[Sites, slice]]:
+        """Each part, and where its unmasked sites lie among these."""
+        start = 0
+        for part in self.parts:
+            yield part, slice(start, start := start + len(part.unmasked))
+
+
+def _checked_ids(given: Iterable[Any], count: int) -> list[Any]:
+    ids = [Id(name) if isinstance(name, int | np.integer) else name for name in given]
+    if len(ids) != count:
+        raise InputError(f"there are {len(ids)} ids for {count} sites")
+    if len(set(map(str, ids))) < count:
+        raise InputError(f"two sites have the id {Counter(map(str, ids)).most_common(1)[0][0]!r}")
+    return ids
 
 
 def unplaced(count: int, ids: Iterable[Any] | None = None) -> Points:
@@ -206,23 +231,29 @@ def as_sites(sites: Any) -> Sites:
         return sites
     if not hasattr(sites, "columns"):
         return Points(sites)
-    named = usual("id", sites.columns)
+    named, index = usual("id", sites.columns), sites.index
     others = [name for name in sites.select_dtypes("number").columns if name != named]
     columns = coordinate_columns(sites.columns) or others
-    labelled = sites.index.name is not None or sites.index.dtype.kind not in "iu"
-    ids = sites.index if labelled else None if named is None else sites[named]
+    labelled = index.name is not None or index.dtype.kind not in "iu"
+    numbered = named is None and index.is_unique and not is_counting(index)
+    ids = index if labelled or numbered else None if named is None else sites[named]
     return Points(sites[columns], ids, axis_names=columns)
 
 
-def unwrapped(longitudes: np.ndarray, among: Any = slice(None)) -> np.ndarray:
-    """Longitudes that run on across the seam, if the region of `among` lies across it."""
-    around = np.unique(longitudes[among] % 360)
+def is_counting(labels: Any) -> bool:
+    """Whether labels are 0, 1, 2 and so on, which is what pandas gives the unlabelled."""
+    array = np.asarray(labels)
+    return array.dtype.kind in "iu" and np.array_equal(array, np.arange(len(array)))
+
+
+def western_edge(longitudes: np.ndarray) -> float | None:
+    """A longitude from which a region runs on unbroken, if as given it lies across the seam."""
+    around = np.unique(longitudes % 360)
     gaps = np.diff(around, append=around[0] + 360)
-    if 360 - gaps.max() > np.ptp(longitudes[among]) - 10:
-        return longitudes
+    if 360 - gaps.max() > np.ptp(longitudes) - 10:
+        return None
     west = around[gaps.argmax()] + gaps.max() / 2
-    moved = (longitudes - west) % 360 + west
-    return moved - 360 * ((moved[among].mean() + 90) // 360)
+    return float(west - 360 * ((((longitudes - west) % 360 + west).mean() + 90) // 360))
 
 
 def require_room(shape: Sequence[int]) -> None:

@@ -1,116 +1,128 @@
-"""Running the greedy loop and the swaps in chunks, with progress, and checking what comes back."""
+"""Choosing the strategies for a problem, certifying as they go, and checking what comes back."""
 
-import warnings
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from ... import runtime
+from ...compiled import jit
 from ...errors import InputError
 from ...progress import progress
-from ...runtime import FUSED
-from ..criteria.criterion import Criterion, MutualInformation
-from . import greedy
-from .rules import Request, Rules
-from .swaps import sweep
+from ..bounds.hadamard import tighten
+from ..covariance.covariance import Covariance
+from ..criteria.criterion import Criterion
+from ..problem import Problem
+from .greedy import Greedy
+from .lazy import Lazy
+from .network import Given, Network, Search, Strategy
+from .rules import Rules
+from .settle import settle
+from .steps import CHUNK, Run, fused, take_steps
 
-# Selecting the k largest gains costs more than the rest of a step. Past this many sites it is done
-# once a chunk, and the certificate is the least over those prefixes.
+# Selecting the k largest gains costs more than the rest of a step. Past this many cells it is done
+# between chunks, and the certificate is the least over those prefixes.
 _CERTIFY_EVERY_STEP = 2**17
-_CHUNK = 50
-_MOST_SWEEPS = 2000
 
-_in_place = partial(jax.jit, donate_argnames="search", compiler_options=FUSED)
-_start = jax.jit(greedy.start, static_argnames=("existing", "k"))
-_advance = _in_place(greedy.advance, static_argnames=("steps", "certified"))
-_certify = _in_place(greedy.certify, static_argnames="online")
-_sweep = _in_place(sweep)
+
+_tighten = fused(tighten, static_argnames="online")
+_empty = jit(Search.empty, static_argnames="slots")
+
+
+@fused
+def _start(strategy: Strategy, search: Search, network: Network) -> Any:
+    return strategy.start(search, network)
 
 
 class Found(NamedTuple):
-    sites: np.ndarray  # existing sensors first
+    places: np.ndarray  # existing sensors first
     gains: np.ndarray | None  # None after swaps
-    bounds: np.ndarray
 
 
-def search(
-    criterion: Criterion,
-    rules: Rules,
-    request: Request,
-    existing: np.ndarray,
-    *,
-    refine: bool = False,
-    exact: bool = True,
-) -> list[Found]:
-    """The greedy placement and, if asked, its refinement. A budget takes the better of two runs."""
-    best = _greedy(criterion, rules, request, existing, exact)
-    if request.budget is not None:
-        thrifty = _greedy(criterion, replace(rules, per_cost=True), request, existing, exact)
-        bounds = jax.device_put(np.minimum(best.bounds, thrifty.bounds))
-        best = max(best, thrifty, key=lambda run: np.sum(jax.device_get(run.gains)))
-        best = best._replace(bounds=bounds)
-    sites, gains, bounds, filled = jax.device_get(
-        (best.sites, best.gains, best.bounds, best.filled)
-    )
-    _check(request, filled - len(existing), gains)
-    found = [Found(sites[:filled], gains[:filled], bounds)]
-    if refine:
-        sites = _refine(criterion, rules, best, np.arange(len(existing), filled))
-        found.append(Found(sites[:filled], None, bounds))
-    return found
+class Driver:
+    """The searches for one criterion on one problem."""
+
+    def __init__(self, criterion: Criterion, covariance: Covariance, problem: Problem) -> None:
+        self.covariance, self.layout, self.problem = covariance, covariance.layout, problem
+        self.exact = criterion.is_exact(covariance)
+        self.search = Search(criterion.prepare(covariance, problem), Rules.of(problem, self.layout))
+        # On the value with 1, 2 .. k new sensors. The rest is padding, which needs no tightening.
+        self.bounds = np.where(np.arange(covariance.slots) < problem.k, np.inf, -np.inf)
+
+    def place(self, refine: bool) -> list[Found]:
+        """The greedy placement and, if asked, its refinement. A budget takes the better of two."""
+        network = self._greedy(self.search)
+        if self.problem.budget is not None:
+            rules = replace(self.search.rules, per_cost=True)
+            thrifty = self._greedy(replace(self.search, rules=rules))
+            network = max(network, thrifty, key=lambda run: np.asarray(run.gains).sum())
+        places = self.places(network)
+        gains = np.array(network.gains)[: len(places)]
+        _check(self.problem, len(places) - len(self.problem.existing), gains)
+        found = [Found(places, gains)]
+        if refine:
+            slots = np.arange(len(self.problem.existing), len(places))
+            network = settle(self.search, self.covariance, network, slots)
+            found.append(Found(self.places(network), None))
+        return found
+
+    def places(self, network: Network) -> np.ndarray:
+        cells = np.asarray(network.cells)
+        return self.layout.places[cells[cells < len(self.layout.places)]].astype(int)
+
+    def built(self, places: np.ndarray) -> Network:
+        """A network of these sensors."""
+        cells = np.resize(self.layout.cells[places].astype(int), self.covariance.slots)
+        run = Run(_empty(self.search, self.covariance.slots), None)
+        return take_steps(Given(jax.device_put(cells)), self.search, run, len(places)).network
+
+    def _greedy(self, search: Search) -> Network:
+        fixed, k, criterion = len(self.problem.existing), self.problem.k, search.criterion
+        rough = self.covariance.structure.rough
+        lazily = self.layout.tile and criterion.diminishing and (rough or runtime.on_cpu())
+        strategy = Lazy(rough) if lazily else Greedy()
+        each_step = not lazily and len(self.layout.places) <= _CERTIFY_EVERY_STEP
+
+        with progress("placing sensors", k) as report:
+            network = self.built(self.problem.existing)
+            online = bool(fixed) and self.exact and criterion.diminishing
+            if online or not each_step:
+                self._certify(network, online)
+            bounds = jax.device_put(self.bounds.copy()) if each_step else None
+            run = Run(network, _start(strategy, search, network), bounds)
+            chunk, due = max(CHUNK, k // 20), 0
+            for done in range(0, k, chunk):
+                run = take_steps(strategy, search, run, count := min(chunk, k - done))
+                report(placed := int(run.network.filled) - fixed)
+                if not each_step and placed >= due and self._may_tighten(run.network):
+                    due = placed if self._certify(run.network) else 2 * placed
+                if placed < done + count:
+                    break
+            if each_step:
+                self.bounds = np.asarray(run.bounds)
+        return run.network
+
+    def _certify(self, network: Network, online: bool = False) -> bool:
+        """Whether this prefix lowered a bound."""
+        criterion, rules, before = self.search.criterion, self.search.rules, self.bounds
+        self.bounds = np.asarray(_tighten(criterion, rules, network, before, online))
+        return bool((self.bounds < before).any())
+
+    def _may_tighten(self, network: Network) -> bool:
+        """On a fine mesh the k largest gains are all near the last, which foretells the bound."""
+        gains, k = np.asarray(network.gains)[: int(network.filled)], self.problem.k
+        return bool(len(gains) and gains.sum() + k * gains[-1] < self.bounds[k - 1])
 
 
-def _greedy(
-    criterion: Criterion, rules: Rules, request: Request, existing: np.ndarray, exact: bool
-) -> greedy.Search:
-    fixed, k = len(existing), request.k
-    steps = -(-k // -(-k // _CHUNK)) if k > fixed else min(fixed, _CHUNK)
-    certified = len(rules.allowed) <= _CERTIFY_EVERY_STEP
-    forced = np.concatenate([existing, np.full(k + 1, -1)])
-    rules = jax.device_put(rules)
-    state = _start(criterion, rules, fixed, k)
-    with progress("placing sensors", fixed + k) as report:
-        for _ in range(0, fixed, steps):
-            state = _advance(criterion, rules, state, forced, fixed, steps, certified)
-            report(int(state.filled))
-        online = bool(fixed) and exact and isinstance(criterion, MutualInformation)
-        state = _certify(criterion, rules, state, online)
-        for target in range(fixed + steps, fixed + k + steps, steps):
-            state = _advance(criterion, rules, state, forced, fixed + k, steps, certified)
-            state = _certify(criterion, rules, state, False)
-            report(int(state.filled))
-            if int(state.filled) < target:
-                break
-    return state
-
-
-def _refine(
-    criterion: Criterion, rules: Rules, state: greedy.Search, slots: np.ndarray
-) -> np.ndarray:
-    # Stop at any placement seen before, not only the last: approximate gains need not add up to
-    # one objective, so their swaps can go round in a circle.
-    seen: set[bytes] = set()
-    with progress("swapping sensors", None) as report:
-        while (sites := np.array(state.sites)).tobytes() not in seen:
-            if len(seen) == _MOST_SWEEPS:
-                warnings.warn(f"swaps still helped after {len(seen)} sweeps", stacklevel=2)
-                break
-            seen.add(sites.tobytes())
-            state = _sweep(criterion, rules, state, slots)
-            report(len(seen))
-    return sites
-
-
-def _check(request: Request, placed: int, gains: np.ndarray) -> None:
-    short = placed < (request.k if request.budget is None else 1)
-    if not np.isfinite(gains).all() or (short and request.spacing is None and not request.budget):
+def _check(problem: Problem, placed: int, gains: np.ndarray) -> None:
+    short = placed < (problem.k if problem.budget is None else 1)
+    if not np.isfinite(gains).all() or (short and problem.spacing is None and not problem.budget):
         raise InputError("the covariance is singular to rounding, not positive definite: add noise")
-    if short and request.budget is None:
+    if short and problem.budget is None:
         raise InputError(
-            f"greedy placement fits only {placed} of {request.k} sensors at a spacing of "
-            f"{request.spacing:g}: lower the spacing or k"
+            f"greedy placement fits only {placed} of {problem.k} sensors at a spacing of "
+            f"{problem.spacing:g}: lower the spacing or k"
         )
     if short:
         raise InputError(

@@ -1,150 +1,72 @@
-"""Which sites may be chosen: candidates, existing sensors, costs with a budget, and spacing."""
+"""Which cells may be chosen: candidates, costs with a budget, and spacing."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import field
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from ...errors import InputError, TooLarge, amount, numbers, whole
 from ...runtime import Pytree
-from ..covariance.elimination import Site
-from ..models.model import Model
-from ..models.sites import Grid
-
-MAX_SENSORS = 20_000
-_SLACK = 1e-12  # so that three costs of 0.1 fit a budget of 0.3
+from ..covariance.layout import Layout
+from ..covariance.structure import EVERYWHERE, Cell, Part
+from ..problem import SLACK, Problem
 
 
 class Rules(Pytree):
     """The constraints as the loop sees them. What is None costs the loop nothing."""
 
     allowed: Bool[Array, " n"]
-    axes: tuple[Float[Array, "..."], ...] = ()  # the sites' positions; they broadcast to n
-    spacing: float | None = None
+    axes: tuple[Float[Array, "..."], ...] = ()  # the cells' positions; they broadcast to n
+    ranks: Int[Array, " n"] | None = None  # the user's order, if the cells are in another
+    spacing: Float[ArrayLike, ""] | None = None
     costs: Float[Array, " n"] | None = None
-    budget: float | None = None
-    per_cost: bool = False
+    budget: Float[ArrayLike, ""] | None = None
+    per_cost: Bool[ArrayLike, ""] = False
+    tile: int = field(default=0, metadata={"static": True})
 
-    def squared_distances(self, site: Site) -> Float[Array, " n"]:
-        shape = jnp.broadcast_shapes(*(axis.shape for axis in self.axes))
-        cell = jnp.unravel_index(site, shape)
-        offsets = (axis - jnp.broadcast_to(axis, shape)[cell] for axis in self.axes)
-        return jnp.ravel(jnp.asarray(sum(offset**2 for offset in offsets)))
-
-    def crowd(self, crowded: Array, site: Site, change: Array) -> Array:
-        """Update the count, for each site, of the sensors that are on it or too near it."""
-        if self.spacing is None:
-            return crowded.at[site].add(change.astype(crowded.dtype))
-        near = self.squared_distances(site) < (self.spacing * (1 - _SLACK)) ** 2
-        return crowded + jnp.where(near, change.astype(crowded.dtype), 0)
-
-    def cost(self, site: Site) -> Array | float:
-        return 0.0 if self.costs is None else self.costs[site]
-
-    def open(self, crowded: Array, spent: Array) -> Bool[Array, " n"]:
-        free = self.allowed & (crowded == 0)
-        if self.costs is None or self.budget is None:
-            return free
-        return free & (spent + self.costs <= self.budget)
-
-    def per_unit_cost(self, gains: Array) -> Array:
-        assert self.costs is not None and self.budget is not None
-        return gains / jnp.maximum(self.costs, _SLACK * self.budget)
-
-
-@dataclass(frozen=True)
-class Request:
-    """The constraints, checked. Sites are places in the model's support."""
-
-    k: int  # new sensors; with a budget, the most there can be
-    existing: np.ndarray
-    allowed: np.ndarray
-    costs: np.ndarray | None
-    budget: float | None
-    spacing: float | None
+    @staticmethod
+    def of(problem: Problem, layout: Layout) -> "Rules":
+        model = problem.model
+        axes = layout.axes or tuple(layout.lay(model.sites.positions(model.support)))
+        return Rules(
+            layout.put(problem.allowed),
+            jax.device_put(axes),
+            None if layout.in_order else jax.device_put(layout.places),
+            problem.spacing,
+            None if problem.costs is None else layout.put(problem.costs),
+            None if problem.budget is None else problem.budget * (1 + SLACK),
+            tile=layout.tile,
+        )
 
     @property
-    def slots(self) -> int:
-        return len(self.existing) + self.k
+    def shape(self) -> tuple[int, ...]:
+        return jnp.broadcast_shapes(*(axis.shape for axis in self.axes))
 
-    def rules(self, model: Model, places: np.ndarray | None = None) -> Rules:
-        """The rules for the model's support, or for some places in it."""
-        some = slice(None) if places is None else places
-        sites, support = model.sites, model.support[some]
-        if isinstance(sites, Grid) and len(support) == sites.size and not sites.lon_lat:
-            axes = tuple(np.meshgrid(*sites.axes, indexing="ij", sparse=True))
-        else:
-            axes = tuple(sites.positions(support))
-        costs = None if self.costs is None else self.costs[some]
-        budget = None if self.budget is None else self.budget * (1 + _SLACK)
-        return Rules(*jax.device_put((self.allowed[some], axes, self.spacing, costs, budget)))
+    def position(self, cell: Cell) -> list[Float[Array, ""]]:
+        at = jnp.unravel_index(cell, self.shape)
+        return [jnp.broadcast_to(axis, self.shape)[at] for axis in self.axes]
 
+    def squared_distances(self, cell: Cell) -> Float[Array, " n"]:
+        offsets = (axis - x for axis, x in zip(self.axes, self.position(cell), strict=True))
+        return jnp.ravel(jnp.asarray(sum(offset**2 for offset in offsets)))
 
-def checked(
-    model: Model, k: Any, candidates: Any, existing: Any, costs: Any, budget: Any, spacing: Any
-) -> Request:
-    existing = model.locate("existing", () if existing is None else existing)
-    if candidates is None:
-        allowed = np.ones(len(model.support), bool)
-    else:
-        allowed = np.isin(model.support, model.sites.find("candidates", candidates))
-    allowed[existing] = False
-    if not allowed.any():
-        raise InputError("no candidate is left: each is masked, without data or already a sensor")
+    def crowd(self, crowded: Array, cell: Cell, change: ArrayLike) -> Array:
+        """Update the count, for each cell, of the sensors that are on it or too near it."""
+        change = jnp.asarray(change).astype(crowded.dtype)
+        if self.spacing is None:
+            return crowded.at[cell].add(change)
+        near = self.squared_distances(cell) < (self.spacing * (1 - SLACK)) ** 2
+        return crowded + jnp.where(near, change, 0)
 
-    if spacing is not None:
-        spacing = amount("spacing", spacing, zero=True) or None
-        if spacing and not model.sites.axis_names:
-            raise InputError("spacing needs the sites' coordinates, and this model has none")
+    def cost(self, cell: Cell) -> Array | float:
+        return 0.0 if self.costs is None else self.costs[cell]
 
-    if (costs is None) != (budget is None):
-        raise InputError("costs and a budget go together: give both or neither")
-    if k is not None:
-        k = whole("k", k, 1)
-    if budget is not None:
-        budget, costs = amount("the budget", budget), _costs(model, costs, allowed)
-        cheapest = np.sort(costs[allowed])
-        affordable = int((cheapest.cumsum() <= budget * (1 + _SLACK)).sum())
-        if not affordable:
-            raise InputError(
-                f"a budget of {budget:g} buys no sensor: the cheapest costs {cheapest[0]:g}"
-            )
-        k = min(k or affordable, affordable)
-    elif k is None:
-        raise InputError("give k, the number of sensors, or costs and a budget")
-    elif k > allowed.sum():
-        raise InputError(f"k must be from 1 to {allowed.sum():,}, the free candidates, not {k:,}")
-    if k + len(existing) > MAX_SENSORS:
-        raise TooLarge(f"a plan holds at most {MAX_SENSORS:,} sensors: give a smaller k")
-    return Request(k, existing, allowed, costs, budget, spacing)
+    def open(self, crowded: Array, spent: Array, part: Part = EVERYWHERE) -> Bool[Array, " part"]:
+        free = part.of(self.allowed) & (part.of(crowded) == 0)
+        if self.costs is None or self.budget is None:
+            return free
+        return free & (spent + part.of(self.costs) <= self.budget)
 
-
-def _costs(model: Model, given: Any, allowed: np.ndarray) -> np.ndarray:
-    sites = model.sites
-    by_id = (
-        hasattr(given, "keys")
-        and sites.ids
-        and set(map(str, given.keys())) & set(map(str, sites.ids))
-    )
-    if by_id or isinstance(given, Mapping):
-        costs = np.full(sites.size, np.nan)
-        keys, values = zip(*given.items(), strict=True)
-        places = sites.find("costs", list(map(str, keys)) if by_id else keys)
-        costs[places] = numbers("costs", values, gaps=True)
-    else:
-        costs = numbers("costs", given, gaps=True)
-        if costs.shape not in ((), sites.shape, (sites.size,)):
-            raise InputError(
-                f"costs must be one number or {sites.size}, not of shape {costs.shape}"
-            )
-    costs = np.where(allowed, np.broadcast_to(costs.ravel(), sites.size)[model.support], 0)
-    if not (costs >= 0).all():
-        site = model.support[np.argmin(costs >= 0)]
-        raise InputError(
-            f"the cost of site {sites.ids[site] if sites.ids else site} is missing or negative"
-        )
-    return costs
+    def per_unit_cost(self, gains: Array, part: Part = EVERYWHERE) -> Array:
+        assert self.costs is not None and self.budget is not None
+        return gains / jnp.maximum(part.of(self.costs), SLACK * self.budget)

@@ -1,33 +1,78 @@
 """Swaps: take each sensor out in turn, and put it back wherever it is now worth most."""
 
+from dataclasses import field
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Int
+from jaxtyping import Array, Float, Int
 
-from ..criteria.criterion import Criterion
-from .greedy import TIE, Search, pick
-from .rules import Rules
+from ..covariance.elimination import Live
+from ..covariance.structure import Part
+from .network import Network, Search, Strategy
+from .ties import TIE, maxima, pick
 
 
-def sweep(criterion: Criterion, rules: Rules, search: Search, slots: Int[Array, " k"]) -> Search:
-    """Try all n swaps of each slot's sensor, and keep the best if it helps.
+class Swaps(Strategy):
+    """Try all n swaps of each sensor in some slots, and keep the best if it helps."""
 
-    The search's gains and distances are not kept up.
-    """
+    slots: Int[Array, " turns"]
 
-    def swap(search: Search, slot: Array) -> tuple[Search, None]:
-        old = search.sites[slot]
-        state = criterion.release(search.state, slot, old)
-        crowded = rules.crowd(search.crowded, old, jnp.array(-1))
-        spent = search.spent - rules.cost(old)
-        merits = criterion.merits(state)
-        best, found = pick(merits, rules.open(crowded, spent), None)
-        new = jnp.where(found & (merits[best] > merits[old] * (1 + 5 * TIE)), best, old)
-        return search._replace(
-            state=criterion.add(state, slot, new, jnp.array(True)),
-            sites=search.sites.at[slot].set(new),
-            spent=spent + rules.cost(new),
-            crowded=rules.crowd(crowded, new, jnp.array(1)),
-        ), None
+    def start(self, search: Search, network: Network) -> Array:
+        return jnp.zeros((), int)
 
-    return lax.scan(swap, search, slots)[0]
+    def step(
+        self, search: Search, network: Network, turn: Array, live: Live
+    ) -> tuple[Network, Array]:
+        slot = self.slots[turn]
+        old, network = network.cells[slot], search.take(network, slot)
+        best, merit, own = self.best(search, network, old)
+        new = jnp.where(live & (merit > own * (1 + 5 * TIE)), best, old)
+        return search.put(network, slot, new), turn + jnp.asarray(live).astype(int)
+
+    def best(self, search: Search, network: Network, old: Array) -> tuple[Array, Array, Array]:
+        """The best cell, its merit and that of the old one."""
+        merits, worth = _merits(search, network, Part())
+        cell = pick(worth, None, search.rules.ranks)
+        return cell, worth[cell], merits[old]
+
+
+class Tiles(NamedTuple):
+    low: Float[Array, "tiles d"]  # the corners of each
+    high: Float[Array, "tiles d"]
+    vacant: Int[Array, ""]  # the one in which one more sensor would be worth most
+
+
+class NearSwaps(Swaps):
+    """Try only the tiles round each sensor, and one more. On a fine grid most swaps are small."""
+
+    tiles: Tiles
+    count: int = field(metadata={"static": True})
+
+    def best(self, search: Search, network: Network, old: Array) -> tuple[Array, Array, Array]:
+        width, at = search.rules.tile, jnp.stack(search.rules.position(old))[None]
+        gaps = jnp.maximum(jnp.maximum(self.tiles.low - at, at - self.tiles.high), 0)
+        nearness = -(gaps**2).sum(axis=1).at[old // width].set(-1)
+        tiles = jnp.append(
+            lax.top_k(nearness.astype(jnp.float32), self.count)[1].astype(int), self.tiles.vacant
+        )
+        merits, worth = lax.map(lambda t: _merits(search, network, Part(t * width, width)), tiles)
+        tile, within = jnp.divmod(pick(worth.ravel()), width)
+        return tiles[tile] * width + within, worth[tile, within], merits[0, old % width]
+
+
+def survey(search: Search, network: Network) -> Tiles:
+    """What `NearSwaps` needs to know of the tiles."""
+    rules = search.rules
+    at = jnp.stack([jnp.broadcast_to(axis, rules.shape).ravel() for axis in rules.axes])
+    at, allowed = at.reshape(len(at), -1, rules.tile), rules.allowed.reshape(1, -1, rules.tile)
+    low, high = (maxima(jnp.where(allowed, sign * at, -jnp.inf)).T for sign in (-1, 1))
+    worth = _merits(search, network, Part(rough=True))[1]
+    return Tiles(-low, high, maxima(worth.reshape(-1, rules.tile)).argmax())
+
+
+def _merits(search: Search, network: Network, part: Part) -> tuple[Array, Array]:
+    """Everywhere in a part, and only where a sensor may go."""
+    merits = search.criterion.merits(network.state, part)
+    open = search.rules.open(network.crowded, network.spent, part) & (merits >= 0)
+    return merits, jnp.where(open, merits, -1)

@@ -1,0 +1,121 @@
+"""Columns that come straight from a kernel, and are exact for any sites."""
+
+import math
+from dataclasses import field
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float
+
+from ..models.kernels import Pairwise
+from .lowrank import column_squares
+from .structure import Cell, Eliminated, Part, Structure
+
+_NEAREST = 24  # sensors, in a rough variance
+_RUN = 2048  # cells whose columns are made at once
+
+
+class OnTheFly(Structure):
+    """Each sensor's column is computed once and kept."""
+
+    kernel: Pairwise
+    points: Float[Array, "d n"]
+
+    def diagonal(self) -> Array:
+        return self.kernel.diagonal(self.points)
+
+    def column(self, cell: Cell) -> Array:
+        return self.kernel.matrix(self.points[:, cell, None], self.points)[0]
+
+    def block(self, cells: Array) -> Array:
+        return self.kernel.matrix(self.points[:, cells], self.points[:, cells])
+
+
+class OnDemand(OnTheFly):
+    """A column is kept as its sensor's point, and there are no nodes: nothing is n x k.
+
+    The variance left on a tile is computed when asked for. That given only the nearest sensors is
+    an upper bound on it, close enough to rule out nearly every tile, at a cost that k leaves alone.
+    """
+
+    tile: int = field(metadata={"static": True})
+    rough: ClassVar[bool] = True
+
+    def column(self, cell: Cell) -> Array:
+        return self.points[:, cell]
+
+    def entries(self, columns: Array, cell: Cell) -> Array:
+        return self.kernel.matrix(self.points[:, cell, None], columns.T)[0]
+
+    def mix(self, columns: Array, weights: Array) -> Array:
+        return jnp.zeros(0)
+
+    def explained(self, state: Eliminated, prior: Array, part: Part) -> Array:
+        if part.size is None:
+
+            def by_tiles() -> Array:
+                def one(start: Array) -> Array:
+                    return self.explained(state, prior, Part(start, self.tile, part.rough))
+
+                return lax.map(one, jnp.arange(0, len(prior), self.tile)).ravel()
+
+            return lax.cond(state.used > 0, by_tiles, lambda: jnp.zeros_like(prior))
+        points = part.of(self.points, axis=1)
+        return self._by_nearest(state, prior, points) if part.rough else self._by_all(state, points)
+
+    def _by_all(self, state: Eliminated, points: Float[Array, "d w"]) -> Float[Array, " w"]:
+        def compute(entries: Array, some: Part) -> Array:
+            return some.put(entries, self.kernel.matrix(some.of(state.columns).T, points))
+
+        entries = state.fold(compute, jnp.zeros((len(state.root), points.shape[1])))
+
+        def add(total: Array, rows: Part) -> Array:
+            def product(news: Array, some: Part) -> Array:
+                return news + some.of(rows.of(state.root), axis=1) @ some.of(entries)
+
+            return total + column_squares(state.fold(product, jnp.zeros_like(rows.of(entries))))
+
+        return state.fold(add, jnp.zeros(points.shape[1]))
+
+    def _by_nearest(
+        self, state: Eliminated, prior: Array, points: Float[Array, "d w"]
+    ) -> Float[Array, " w"]:
+        taken = jnp.arange(len(state.root)) < state.used
+        taken &= state.root.diagonal() != 0
+        centre = self.kernel.in_lengths(points)[:, points.shape[1] // 2, None]
+        distances = ((self.kernel.in_lengths(state.columns.T) - centre) ** 2).sum(axis=0)
+        slots = lax.top_k(jnp.where(taken, -distances, -jnp.inf).astype(jnp.float32), _NEAREST)[1]
+        near, taken = state.columns[slots].T, taken[slots]
+        block = jnp.where(taken[:, None] & taken[None], self.kernel.matrix(near, near), 0)
+        block = jnp.where(jnp.eye(_NEAREST, dtype=bool), prior[state.cells[slots]][None], block)
+        factor = lax.linalg.cholesky(block, symmetrize_input=False)
+        picked = jnp.diag(taken.astype(float))
+        root = lax.linalg.triangular_solve(factor, picked, left_side=True, lower=True)
+        return jnp.ones(_NEAREST) @ (root @ self.kernel.matrix(near, points)) ** 2
+
+    def fields(self, columns: Array, weights: Array) -> Array:
+        runs = lax.map(lambda run: self._fields(columns, weights, run), self._starts())
+        return runs.swapaxes(0, 1).reshape(len(weights), -1)
+
+    def field_squares(self, columns: Array, weights: Array, share: Array) -> tuple[Array, Array]:
+        def run(means: Array, start: Array) -> tuple[Array, Array]:
+            squares = self._fields(columns, weights, start) ** 2
+            return means + squares @ Part(start, self._run).of(share), jnp.ones(
+                len(weights)
+            ) @ squares
+
+        means, totals = lax.scan(run, jnp.zeros(len(weights)), self._starts())
+        return totals.ravel(), means
+
+    @property
+    def _run(self) -> int:
+        return math.gcd(self.points.shape[1], _RUN)
+
+    def _starts(self) -> Array:
+        return jnp.arange(0, self.points.shape[1], self._run)
+
+    def _fields(self, columns: Array, weights: Array, start: Array) -> Array:
+        return weights @ self.kernel.matrix(
+            columns.T, Part(start, self._run).of(self.points, axis=1)
+        )

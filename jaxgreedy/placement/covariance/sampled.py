@@ -1,0 +1,110 @@
+"""The variance criterion where every site against every other is too much.
+
+An even sample of targets stands for the field, and another of candidates for the choice.
+"""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+from ...compiled import jit, rounded
+from ..models.cells import ABSENT
+from ..models.kernels import Pairwise
+from ..problem import Problem
+from . import dense
+from .covariance import Covariance, Need
+from .elimination import Shifted
+from .layout import in_tiles, listed
+from .structure import Cell, Eliminated, Structure
+
+_TARGETS, _CANDIDATES = 4096, 2048  # and more for many sensors
+_CHEAP = 256  # candidates from each class of cost
+_RUN = 1024  # targets whose columns are made at once
+
+
+class Weighed(Structure):
+    """K among the candidates, and K W K, where W weighs the targets."""
+
+    matrix: Float[Array, "n n"]
+    weighed: Float[Array, "n n"]
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal()
+
+    def column(self, cell: Cell) -> Array:
+        return self.matrix[cell]
+
+    def times(self, state: Eliminated, weights: Array, vector: Array) -> tuple[Array, Array]:
+        product = weights @ self.weighed[state.cells]
+        return product, product[state.cells]
+
+    def row_squares(self, quadrature: Array) -> Array:
+        return self.weighed.diagonal()
+
+
+class Sampled(Covariance):
+    name = "local"
+    exact = False
+
+    def invert(self) -> Shifted:
+        raise NotImplementedError("a sample serves the variance criterion alone")
+
+
+def sample(problem: Problem, need: Need, kernel: Pairwise, points: np.ndarray) -> Covariance:
+    model, n = problem.model, len(problem.allowed)
+    if n <= _TARGETS:
+        layout = listed(np.arange(n), n)
+        return dense.Dense(
+            model, need, layout, dense.Stored(dense.of_kernel(kernel, points, layout))
+        )
+    coordinates = model.sites.coordinates(model.support)
+    targets, share = evenly(coordinates, problem.share, max(_TARGETS, 8 * need.sensors))
+    layout = listed(np.union1d(problem.existing, _candidates(problem, coordinates)), n)
+    more = rounded(len(targets), _RUN, steps=4) - len(targets)
+    runs = points[:, np.pad(targets, (0, more))].reshape(len(points), -1, _RUN).swapaxes(0, 1)
+    share = np.pad(share, (0, more)).reshape(-1, _RUN)
+    weighed = _weighed(kernel, layout.lay(points), layout.places != ABSENT, runs, share)
+    return Sampled(model, need, layout, Weighed(dense.of_kernel(kernel, points, layout), weighed))
+
+
+def _candidates(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
+    """A few cheap sites may be the whole of the best plan, so each class of cost is sampled."""
+    classes = [(problem.allowed, max(_CANDIDATES, 4 * problem.k))]
+    if problem.costs is not None:
+        costs, size = np.sort(problem.costs[problem.allowed]), _CHEAP
+        while size < len(costs):
+            classes.append((problem.allowed & (problem.costs < costs[size]), _CHEAP + problem.k))
+            size *= 4
+    return np.concatenate([evenly(coordinates, some, count)[0] for some, count in classes])
+
+
+def evenly(
+    coordinates: np.ndarray, weights: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The middle site and the whole weight of each of some compact groups of one size."""
+    sites = np.flatnonzero(weights)
+    if len(sites) <= most:
+        return sites, weights[sites]
+    layout = in_tiles(coordinates[:, sites], -(-len(sites) // most))
+    groups = layout.places.reshape(-1, layout.tile)
+    groups = groups[groups[:, 0] != ABSENT]
+    own, at = np.where(groups == ABSENT, 0.0, weights[sites[groups]]), coordinates[:, sites[groups]]
+    centres = (at * own).sum(axis=2, keepdims=True) / own.sum(axis=1, keepdims=True)
+    middle = np.where(groups == ABSENT, np.inf, ((at - centres) ** 2).sum(axis=0)).argmin(axis=1)
+    return sites[groups[np.arange(len(groups)), middle]], own.sum(axis=1)
+
+
+@jit
+def _weighed(
+    kernel: Pairwise,
+    points: Float[Array, "d n"],
+    real: Bool[Array, " n"],
+    targets: Float[Array, "runs d m"],
+    share: Float[Array, "runs m"],
+) -> Float[Array, "n n"]:
+    def add(total: Array, run: tuple[Array, Array]) -> tuple[Array, None]:
+        rows = jnp.where(real[:, None], kernel.matrix(points, run[0]) * jnp.sqrt(run[1])[None], 0)
+        return total + rows @ rows.T, None
+
+    return lax.scan(add, jnp.zeros((len(real), len(real))), (targets, share))[0]

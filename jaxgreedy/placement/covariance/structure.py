@@ -1,0 +1,150 @@
+"""What the loop asks of a symmetric matrix, which is seldom stored whole."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from ... import runtime
+from ...runtime import Pytree
+
+T = TypeVar("T")
+Cell = Int[ArrayLike, ""]
+Slot = Int[ArrayLike, ""]
+Columns = Any  # columns of a structure in its own compact form, stacked on the first axis
+
+_BLOCK = 128
+
+
+class Part(NamedTuple):
+    """A run of `size` rows, or all of them. If `rough`, an upper bound on a variance will do."""
+
+    start: Any = 0
+    size: int | None = None
+    rough: bool = False
+
+    def of(self, arrays: T, axis: int = 0) -> T:
+        if (size := self.size) is None:
+            return arrays
+        return jax.tree.map(
+            lambda x: lax.dynamic_slice_in_dim(
+                x, self.start, size, axis, allow_negative_indices=False
+            ),
+            arrays,
+        )
+
+    def put(self, array: Array, values: Array) -> Array:
+        if self.size is None:
+            return values
+        return lax.dynamic_update_slice_in_dim(
+            array, values, self.start, 0, allow_negative_indices=False
+        )
+
+
+EVERYWHERE = Part()
+
+
+class Eliminated(NamedTuple):
+    """Sensors sit in slots. A free slot has a zero row and column in `root`."""
+
+    squares: Float[Array, " nodes"]  # the sum of the Cholesky columns' squares
+    cells: Int[Array, " slots"]
+    columns: Columns
+    root: Float[Array, "slots slots"]  # root.T @ root is the inverse of M[A,A]
+    logdet: Float[Array, ""]  # of M[A,A]
+    used: Int[Array, ""]  # every slot from here on is free
+
+    def fold(self, add: Callable[[T, Part], T], total: T) -> T:
+        """Visit the slots in blocks, which spares a CPU those that are still free."""
+        if len(self.root) < 3 * _BLOCK or len(self.root) % _BLOCK or not runtime.on_cpu():
+            return add(total, EVERYWHERE)
+        blocks = -(-self.used // _BLOCK)
+        return lax.fori_loop(
+            0, blocks, lambda b, total: add(total, Part(b * _BLOCK, _BLOCK)), total
+        )
+
+
+class Structure(Pytree):
+    """A symmetric n x n matrix. The defaults suit one whose columns are kept whole.
+
+    The loop keeps products of two columns at the *nodes*, from which `read` gives them at the
+    cells. By default the nodes are the cells.
+    """
+
+    rough: ClassVar[bool] = False  # whether a rough part is much cheaper than an exact one
+
+    @abstractmethod
+    def diagonal(self) -> Float[Array, " n"]: ...
+
+    @abstractmethod
+    def column(self, cell: Cell) -> Any:
+        """One column, in the least form from which `mix` and `expand` can rebuild it."""
+
+    def entries(self, columns: Columns, cell: Cell) -> Float[Array, " k"]:
+        """The columns' entries in one row."""
+        return columns[:, cell]
+
+    def mix(self, columns: Columns, weights: Float[Array, " k"]) -> Array:
+        """The weighted sum of the columns, still compact."""
+        return weights @ columns
+
+    def expand(self, mixed: Array) -> Float[Array, " n"]:
+        return mixed
+
+    def at_nodes(self, mixed: Array) -> Float[Array, " nodes"]:
+        return self.expand(mixed)
+
+    def read(self, product: Float[Array, " nodes"], part: Part) -> Float[Array, " part"]:
+        return part.of(product)
+
+    def explained(self, state: Eliminated, prior: Array, part: Part) -> Float[Array, " part"]:
+        """M[y,A] M[A,A]^-1 M[A,y] for the cells y of a part. `prior` is the diagonal of M."""
+        return self.read(state.squares, part)
+
+    # For a given set of sensors.
+
+    def block(self, cells: Int[Array, " k"]) -> Float[Array, "k k"]:
+        columns = jax.vmap(self.column)(cells)
+        return lax.map(lambda cell: self.entries(columns, cell), cells)
+
+    def fields(self, columns: Columns, weights: Float[Array, "m k"]) -> Float[Array, "m n"]:
+        """`weights @ M[A, :]`."""
+        return lax.map(lambda row: self.expand(self.mix(columns, row)), weights, batch_size=16)
+
+    def field_squares(
+        self, columns: Columns, weights: Float[Array, "k k"], share: Float[Array, " n"]
+    ) -> tuple[Float[Array, " n"], Float[Array, " k"]]:
+        """The squares of `fields`, summed at each cell, and averaged in each row."""
+        quadrature = self.quadrature(share)
+
+        def some(total: Array, rows: Array) -> tuple[Array, Array]:
+            squares = jax.vmap(lambda row: self.at_nodes(self.mix(columns, row)))(rows) ** 2
+            return total + jnp.ones(len(rows)) @ squares, squares @ quadrature
+
+        batch = 8 if len(quadrature) <= 2**20 else 1
+        chunks = weights.reshape(-1, batch, len(weights))
+        total, means = lax.scan(some, jnp.zeros_like(quadrature), chunks)
+        return self.read(total, EVERYWHERE), means.ravel()
+
+    def quadrature(self, share: Float[Array, " n"]) -> Float[Array, " nodes"]:
+        """Weights for the nodes that average any product as `share` does over the cells."""
+        return share
+
+    # Only the variance criterion needs the rest, and all of it is at the nodes.
+
+    def times(
+        self, state: Eliminated, weights: Float[Array, " k"], vector: Float[Array, " nodes"]
+    ) -> tuple[Float[Array, " nodes"], Float[Array, " k"]]:
+        """M @ vector, and its entries at the sensors.
+
+        The vector is the quadrature times the sum of the sensors' columns by `weights`.
+        """
+        raise NotImplementedError
+
+    def row_squares(self, quadrature: Float[Array, " nodes"]) -> Float[Array, " nodes"]:
+        """The weighted sum of squares of each row."""
+        raise NotImplementedError

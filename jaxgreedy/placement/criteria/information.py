@@ -1,0 +1,69 @@
+"""Mutual information: Algorithm 1 of Krause, Singh and Guestrin (2008)."""
+
+from dataclasses import replace
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from ..covariance.covariance import Covariance
+from ..covariance.elimination import Live
+from ..covariance.structure import Cell, Eliminated, Part, Slot
+from ..problem import Problem
+from .criterion import Criterion, Relaxation, prepared
+
+
+class MutualInformation(Criterion):
+    """gain(y | A) = 1/2 log(s[y] p[y]).
+
+    s[y] is the variance of y given A, and 1 / p[y] its variance given all else. They are the
+    diagonals of the covariance S and of its inverse P, once A is eliminated from each.
+    """
+
+    name, quantity, unit = "mi", "Mutual information", "nats"
+    diminishing = True
+
+    precision: Any = prepared()
+    ceiling: Float[Array, " n"] = prepared()  # the diagonal of P, or an upper bound on it
+
+    def prepare(self, covariance: Covariance, problem: Problem) -> Criterion:
+        precision, ceiling = covariance.precision, covariance.precision_ceiling
+        return replace(self, matrix=covariance.matrix, precision=precision, ceiling=ceiling)
+
+    def is_exact(self, covariance: Covariance) -> bool:
+        return covariance.exact_inverse
+
+    def gains(self, covariance: Covariance, problem: Problem, places: np.ndarray) -> np.ndarray:
+        return np.log(covariance.pivots(places) * covariance.precision_pivots(places)) / 2
+
+    def start(self, slots: int) -> Any:
+        return self.matrix.start(slots), self.precision.start(slots)
+
+    def merits(self, state: Any, part: Part) -> Array:
+        return self.matrix.left(state[0], part) * self.precision.left(state[1], part)
+
+    def gain(self, merit: Array) -> Array:
+        return jnp.log(merit) / 2
+
+    def add(self, state: Any, slot: Slot, cell: Cell, live: Live) -> tuple[Any, Array]:
+        s, in_s = self.matrix.add(state[0], slot, cell, live)
+        p, in_p = self.precision.add(state[1], slot, cell, live)
+        return (s, p), self.gain(in_s.pivot * in_p.pivot)
+
+    def release(self, state: Any, slot: Slot) -> Any:
+        return self.matrix.release(state[0], slot)[0], self.precision.release(state[1], slot)[0]
+
+    def relaxations(self, state: Any, cells: Array) -> list[Relaxation]:
+        """Hadamard's inequality on either determinant leaves a monotone submodular function."""
+        sides = zip(
+            (self.matrix, self.precision), state, (self.ceiling, self.matrix.diagonal), strict=True
+        )
+        return [
+            Relaxation(
+                (kept.logdet + jnp.log(other.at[cells].get(mode="fill", fill_value=1)).sum()) / 2,
+                matrix.left(kept, Part(rough=True)) * other,
+            )
+            for matrix, kept, other in sides
+            if isinstance(kept, Eliminated)
+        ]

@@ -1,0 +1,109 @@
+"""Sets of sites as users name them: by index, by id, by position or with a mask."""
+
+from collections.abc import Set
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...errors import InputError
+from .cells import ABSENT, in_order_of, sites_at
+from .labels import indices_of, mask_of
+from .names import coordinate_columns
+from .sites import Id, Joined, Sites, as_sites
+
+SomeSites: TypeAlias = ArrayLike | Set[Any] | Sites
+
+
+def find(sites: Sites, what: str, chosen: Any, *, strict: bool = True) -> np.ndarray:
+    """The indices of the chosen sites. Unless `strict`, a labelled mask may cover others too."""
+    if isinstance(chosen, Set):
+        chosen = sorted(chosen, key=str if any(isinstance(c, str) for c in chosen) else None)
+    if isinstance(chosen, Sites) or coordinate_columns(getattr(chosen, "columns", ())):
+        return _at_named_positions(sites, what, as_sites(chosen))
+    try:
+        array = np.atleast_1d(np.asarray(chosen))
+    except ValueError:
+        raise _misshapen(what) from None
+    if not array.size:
+        return np.zeros(0, int)
+    if _is_mask(sites, array):
+        return np.flatnonzero(mask_of(sites, what, chosen, strict=strict))
+    whole = array.ndim == 1 and array.dtype.kind in "iu"
+    if array.ndim == 1 and (array.dtype.kind in "UO" or (whole and _are_labels(chosen))):
+        labels = list(chosen) if isinstance(chosen, list | tuple) else array.tolist()
+        named = isinstance(chosen, Id) or getattr(chosen, "name", None) is not None
+        found = indices_of(sites, what, labels, named)
+        if (found == ABSENT).any():
+            raise InputError(f"{what}: no site has the id {str(labels[found.argmin()])!r}")
+        return found
+    if whole:
+        if (outside := array[(array < 0) | (array >= sites.size)]).size:
+            raise InputError(f"{what}: index {outside[0]} is out of range, 0 to {sites.size - 1}")
+        return array.astype(int)
+    axes = len(sites.axis_names)
+    if array.dtype.kind in "fiu" and (array.shape[1:] == (axes,) or array.ndim == axes == 1):
+        return _at_positions(sites, what, array.reshape(-1, axes).T.astype(float))
+    raise _misshapen(what)
+
+
+def _misshapen(what: str) -> InputError:
+    return InputError(
+        f"{what} must be site indices, ids, coordinates with a row a site, or a mask of the "
+        "sites' shape"
+    )
+
+
+def _is_mask(sites: Sites, array: np.ndarray) -> bool:
+    """Three 0s and 1s cannot be distinct indices, so they are a mask. Two can."""
+    if array.dtype.kind == "O" and any(isinstance(x, bool | np.bool_) for x in array.flat):
+        return True
+    if array.dtype.kind not in "fiu" or array.size < 3:
+        return array.dtype == bool
+    shapes = [part.shape for part in (sites.parts if isinstance(sites, Joined) else [sites])]
+    corners = array.shape[1:] == (len(sites.axis_names),) and array.shape not in shapes
+    return not corners and bool(((array == 0) | (array == 1) | np.isnan(array)).all())
+
+
+def _are_labels(chosen: Any) -> bool:
+    """Whether whole numbers come from an index or a column, and not from `plan.indices`."""
+    if hasattr(chosen, "to_numpy"):
+        return chosen.name != "index"
+    return any(
+        isinstance(c, Id) for c in (chosen if isinstance(chosen, list | tuple) else [chosen])
+    )
+
+
+def _at_named_positions(sites: Sites, what: str, given: Sites) -> np.ndarray:
+    if given.ids and (found := indices_of(sites, what, [*map(str, given.ids)], True)).min() >= 0:
+        at = sites.coordinates(found)
+        own = in_order_of(sites, given, given.coordinates(np.arange(given.size)))
+        if not len(at) or (at.shape == own.shape and np.allclose(at, own)):
+            return found  # which tells two instruments at one place apart
+    if len(given.axis_names) != len(sites.axis_names) or (given.lon_lat and not sites.lon_lat):
+        raise InputError(f"{what} has axes {given.axis_names}, not {sites.axis_names}")
+    coordinates = in_order_of(sites, given, given.coordinates(given.unmasked))
+    return _all_found(what, coordinates, sites_at(sites, coordinates))
+
+
+def _at_positions(sites: Sites, what: str, coordinates: np.ndarray) -> np.ndarray:
+    if not np.isfinite(coordinates).all():
+        raise InputError(f"{what}: the coordinates must be finite")
+    found = sites_at(sites, coordinates)
+    if sites.lon_lat == (1, 0):  # users type longitude first, and `plan.sites` follows the axes
+        swapped = sites_at(sites, coordinates[::-1])
+        if (found == ABSENT).any() and (swapped != ABSENT).all():
+            found = swapped
+        elif (swapped != ABSENT).all() and (swapped != found).any():
+            raise InputError(
+                f"{what}: either column could be the longitude; give a DataFrame with columns "
+                "lon and lat"
+            )
+    return _all_found(what, coordinates, found)
+
+
+def _all_found(what: str, coordinates: np.ndarray, found: np.ndarray) -> np.ndarray:
+    if (found == ABSENT).any():
+        where = ", ".join(f"{x:g}" for x in coordinates[:, found.argmin()])
+        raise InputError(f"{what}: there is no site at ({where}); a kernel model can extend to it")
+    return found

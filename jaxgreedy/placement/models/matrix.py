@@ -1,0 +1,52 @@
+"""A model that is nothing but a covariance matrix."""
+
+from typing import Any, TypeAlias, TypeGuard
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import memory
+from ...errors import symmetric
+from ..covariance import dense
+from ..covariance.covariance import Need, Offer
+from ..covariance.layout import Layout
+from .model import Model
+from .sites import is_counting, unplaced
+
+
+class Matrix(Model):
+    """A covariance matrix of noisy readings, or a stack of them."""
+
+    def __init__(self, matrix: Any) -> None:
+        shape: Any = getattr(matrix, "shape", ())
+        if len(shape) == 2 and shape[0] > dense.SMALL:
+            room, job = memory.on_device(), f"the dense solver on {shape[0]:,} sites"
+            memory.require(dense.BYTES * shape[0] ** 2, job, dense.what_fits(room), room)
+        ids = getattr(matrix, "columns", None)
+        if ids is not None and ids.is_unique and set(matrix.index) == set(ids):
+            matrix = matrix.loc[ids]
+        self.matrix = symmetric("the covariance", matrix)
+        count = self.matrix.shape[-1]
+        self.sites = unplaced(count, None if ids is None or is_counting(ids) else ids)
+        self.support = np.arange(count)
+
+    def offers(self, need: Need) -> list[Offer]:
+        def entries(layout: Layout) -> jax.Array:
+            return jax.device_put(dense.on_cells(self.matrix, len(layout.places)))
+
+        return [dense.offer(self, need, entries, quick=True)]
+
+    def __repr__(self) -> str:
+        return f"Matrix({' x '.join(map(str, self.matrix.shape))})"
+
+
+ModelLike: TypeAlias = Model | ArrayLike
+
+
+def is_stack(model: Model) -> TypeGuard[Matrix]:
+    return isinstance(model, Matrix) and model.matrix.ndim == 3
+
+
+def as_model(model: ModelLike) -> Model:
+    return model if isinstance(model, Model) else Matrix(model)

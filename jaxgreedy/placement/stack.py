@@ -1,0 +1,95 @@
+"""Placing on a stack of covariance matrices. Plain greedy MI is one vmapped kernel."""
+
+from dataclasses import replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+from .. import memory, runtime
+from ..compiled import jit
+from ..errors import InputError
+from .bounds.hadamard import tighten
+from .covariance import dense
+from .covariance.covariance import require_definite
+from .covariance.elimination import Shifted
+from .criteria.criterion import Criterion
+from .criteria.information import MutualInformation
+from .models.matrix import Matrix
+from .plan import Plan, checked_bound
+from .problem import Problem
+from .search.greedy import Greedy
+from .search.network import Network, Search
+from .search.rules import Rules
+from .solve import solve
+
+
+def greedy(
+    matrix: Float[Array, "n n"], allowed: Bool[Array, " n"], k: int
+) -> tuple[Array, Array, Array, Array]:
+    """Greedy MI on one covariance: the picks, their gains, the bounds and S[y,y] P[y,y].
+
+    It is pure, for `jit` and `vmap`, and needs 64-bit mode.
+    """
+    inverse = dense.gram(dense.inverse_root(matrix, jnp.zeros(1)))
+    s, p = (Shifted(dense.Stored(m), m.diagonal()) for m in (matrix, inverse))
+    search = Search(MutualInformation(matrix=s, precision=p, ceiling=p.diagonal), Rules(allowed))
+
+    def step(carried: tuple[Network, Array], _: None) -> tuple[tuple[Network, Array], None]:
+        network = Greedy().step(search, carried[0], None, True)[0]
+        return (network, tighten(search.criterion, search.rules, network, carried[1])), None
+
+    network = search.empty(k)
+    bounds = tighten(search.criterion, search.rules, network, jnp.full(k, jnp.inf))
+    network, bounds = lax.scan(step, (network, bounds), length=k)[0]
+    return network.cells, network.gains, bounds, s.diagonal * p.diagonal
+
+
+def place_stack(problem: Problem, criterion: Criterion, refine: bool) -> Plan:
+    if problem.budget is not None:
+        raise InputError("a budget gives plans of different lengths: place each matrix on its own")
+    assert isinstance(problem.model, Matrix)
+    stack, plain = problem.model.matrix, type(criterion) is MutualInformation and not refine
+    if plain and not len(problem.existing) and problem.solver in ("auto", "dense"):
+        sites, gains, bounds = _all_at_once(stack, problem.allowed, problem.k)
+        baseline = np.zeros(len(stack))
+    else:
+        plans = [solve(replace(problem, model=Matrix(m)), criterion, refine) for m in stack]
+        fields = ("indices", "gains", "bounds", "baseline")
+        sites, gains, bounds, baseline = (np.array([getattr(p, f) for p in plans]) for f in fields)
+    return Plan(
+        indices=sites,
+        gains=gains,
+        value=baseline + gains.sum(axis=1),
+        upper_bound=checked_bound(bounds[:, -1], np.c_[baseline, gains]),
+        bounds=bounds,
+        solver="dense",
+        exact=True,
+        baseline=baseline,
+        cost=None,
+        device=runtime.device_name(),
+        objective=criterion,
+        problem=problem,
+    )
+
+
+def _all_at_once(stack: np.ndarray, allowed: np.ndarray, k: int) -> list[np.ndarray]:
+    each, room = dense.BYTES * stack[0].size + 48 * k**2, memory.on_device()
+    memory.require(each, f"a covariance of {stack.shape[1]:,} sites", "place each alone", room)
+    size = min(len(stack), max(1, min(room // 2, 2**24 if runtime.on_cpu() else 2**32) // each))
+
+    def chunk(start: int) -> Any:
+        return jax.device_get(_each(stack[np.arange(start, start + size) % len(stack)], allowed, k))
+
+    parts = zip(*(chunk(start) for start in range(0, len(stack), size)), strict=True)
+    *found, condition = (np.concatenate(part)[: len(stack)] for part in parts)
+    require_definite(condition)
+    return found
+
+
+@jit(static_argnames="k")
+def _each(stack: Array, allowed: Array, k: int) -> tuple[Array, ...]:
+    return jax.vmap(lambda matrix: greedy(matrix, allowed, k))(stack)
