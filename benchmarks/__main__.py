@@ -7,7 +7,7 @@ import sys
 
 import jax
 
-SUITES = ("placement", "quality", "cuts", "asc", "startup", "survey", "gpu")
+SUITES = ("placement", "quality", "models", "design", "cuts", "asc", "startup", "survey", "gpu")
 
 
 def main(names: list[str]) -> None:

@@ -39,11 +39,23 @@ def versus(ours: float, theirs: float) -> str:
 
 
 def peak_memory(code: str) -> float:
-    """The peak resident memory, in GB, of a new Python process that runs `code`."""
-    # A child's ru_maxrss starts at its parent's, and VmHWM does not.
-    report = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    script = f"import numpy as np, jaxgreedy as jg\n{code}\n{report}"
+    return in_new_process(code, 1)[-1]
+
+
+def in_new_process(code: str, runs: int, setup: str = "") -> list[float]:
+    """The time of each run of `code`, and then the process's peak resident memory in GB."""
+    script = f"""
+import time, numpy as np, jaxgreedy as jg
+from benchmarks.problems import *
+{setup}
+for _ in range({runs}):
+    start = time.perf_counter()
+    exec({code!r})
+    print(time.perf_counter() - start)
+# A child's ru_maxrss starts at its parent's, and VmHWM does not.
+print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) * 1024 / 1e9)
+"""
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
-    return int(done.stdout.split()[-1]) * 1024 / 1e9
+    return [float(word) for word in done.stdout.split()[-runs - 1 :]]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+import jax
 import numpy as np
 
 import jaxgreedy as jg
 
 from .baselines.placement import lazy, on_lapack, published, rbf_covariance
-from .harness import Row, peak_memory, timed, versus
-from .problems import coast, points, square
+from .harness import Row, in_new_process, seconds, timed, versus
+from .problems import lapack_unit, points, square
 
 
 def rows() -> Iterator[Row]:
@@ -19,34 +20,44 @@ def rows() -> Iterator[Row]:
         theirs, _ = timed(lambda baseline=baseline: baseline(matrix, 10), 2, warm=False)
         yield Row(f"144 sites, k=10, against {name}", versus(ours, theirs))
 
-    grid = square(100, 0.1)
-    lapack, (_, value) = timed(
-        lambda: on_lapack(rbf_covariance(points(grid), 0.1, 0.1), 50), 2, warm=False
-    )
+    grid, (unit, value) = square(100, 0.1), lapack_unit()
     ours, plan = timed(lambda: jg.place(grid, 50))
     same = f"; MI {plan.value:.4f} and {value:.4f}"
     yield Row(
         "10^4-site RBF grid, k=50, against LAPACK",
-        versus(ours, lapack) + same,
+        versus(ours, unit) + same,
         "100x",
-        lapack > 100 * ours,
+        unit > 100 * ours,
     )
 
-    for work, make, k, least, most in (
-        ("10^6-site RBF grid", "square(1000, 0.03)", 100, 4, 1),
-        ("10^6-site RBF grid", "square(1000, 0.03)", 1000, 1, 1),
-        ("masked 1000x1000 grid, Matern 3/2", "coast(1000, 0.03)", 100, 0.25, 3),
+    for work, call, most, room in (
+        ("10^6-site RBF grid, k=100", "square(1000, 0.03), 100", 0.25, 1),
+        ("10^6-site RBF grid, k=1000", "square(1000, 0.03), 1000", 0.25, 1),
+        ("masked 1000x1000, Matern 3/2 at 0.03, k=100", "coast(1000, 0.03), 100", 4, 3),
+        ("masked 1000x1000, Matern 3/2 at 0.05, k=1000", "coast(1000, 0.05), 1000", 3, 1.5),
+        (
+            "10^6-site RBF grid, `variance`, refined, k=100",
+            "square(1000, 0.03), 100, 'variance', refine=True",
+            1,
+            1,
+        ),
+        ("quarter-degree globe, Matern 3/2, k=100, cold", "globe(0.25, 1000), 100", 1, 1.5),
     ):
-        model = {"square": square, "coast": coast}[make.partition("(")[0]](1000, 0.03)
-        ours, _ = timed(lambda model=model, k=k: jg.place(model, k), 2, warm=False)
-        yield Row(
-            f"{work}, k={k}, against LAPACK on 10^4 sites",
-            versus(ours, lapack),
-            f"{least}x",
-            lapack > least * ours,
-        )
-        size = peak_memory(f"from benchmarks.problems import *\njg.place({make}, {k})")
-        yield Row("its peak memory", f"{size:.2f} GB", f"{most} GB", size < most)
+        cold, *warm, size = in_new_process(f"jg.place({call})", 1 if "cold" in work else 3)
+        time = min(warm, default=cold)
+        measured = f"{seconds(time)}: {time / unit:.2f} units; {seconds(cold)} cold; {size:.2f} GB"
+        yield Row(work, measured, f"{most} units; {room} GB", time < most * unit and size < room)
+
+    axes = (np.linspace(0, 1, side) for side in (120, 400))
+    models = (jg.GaussianProcess(jg.Grid(axis, axis), jg.Matern32(0.1), 0.1) for axis in axes)
+    smaller, larger = (timed(lambda model=model: jg.place(model, 20))[0] for model in models)
+    yield Row(
+        "120x120 Matern grid, k=20, against 400x400",
+        versus(smaller, larger),
+        "1x",
+        smaller <= larger,
+    )
+    yield from _compilations()
 
     sites = np.random.default_rng(0).random((9000, 2))
     matrix = rbf_covariance(sites, 0.15, 0.1)
@@ -65,3 +76,30 @@ def rows() -> Iterator[Row]:
         "5x",
         lapack > 5 * ours,
     )
+
+
+def _compilations() -> Iterator[Row]:
+    random, seen = np.random.default_rng(0), []
+
+    def listen(event: str, duration: float, **_: object) -> None:
+        seen.extend([event] * event.endswith("backend_compile_duration"))
+
+    def grid(i: int) -> jg.Grid:
+        return jg.Grid(np.linspace(0, 1, 20 + 2 * i), np.linspace(0, 1, 23 + 2 * i))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    for work, call in {
+        "scattered sites": lambda i: jg.place(
+            jg.GaussianProcess(random.random((100 + 40 * i, 2)), jg.Matern32(0.2), 0.1), 5 + i
+        ),
+        "grids": lambda i: jg.place(jg.GaussianProcess(grid(i), jg.RBF(0.1), 0.1), 5 + i),
+        "cuts with restarts": lambda i: jg.cut(jg.gaussian_graph(20 + 3 * i), restarts=4),
+    }.items():
+        jax.clear_caches()
+        seen.clear()
+        one, *_, total = [call(i) and len(seen) for i in range(40)]
+        measured = f"{total} against {one} for one call: {total / one:.1f}x"
+        yield Row(
+            f"compilations in 40 calls of new sizes: {work}", measured, "4x", total <= 4 * one
+        )
+    jax.monitoring.unregister_event_duration_listener(listen)

@@ -1,8 +1,12 @@
 """The inputs that several suites share."""
 
+from functools import cache
+
 import numpy as np
 
 import jaxgreedy as jg
+
+from .harness import DATA, timed
 
 
 def square(side: int, length: float, noise: float = 0.1) -> jg.GaussianProcess:
@@ -16,6 +20,46 @@ def coast(side: int, length: float, noise: float = 0.1) -> jg.GaussianProcess:
     x, y = np.meshgrid(axis, axis, indexing="ij")
     sea = (np.hypot(x - 0.6, y - 0.6) > 0.15) & (y > 0.12 + 0.08 * np.sin(12 * x))
     return jg.GaussianProcess(jg.Grid(axis, axis, mask=sea), jg.Matern32(length), noise)
+
+
+def globe(step: float, length: float) -> jg.GaussianProcess:
+    lon, lat = np.arange(0, 360, step), np.arange(-90, 90 + step / 2, step)
+    return jg.GaussianProcess(jg.Grid(lon, lat, geographic=True), jg.Matern32(length), 0.1)
+
+
+def waves(shape: tuple[int, int], times: int) -> tuple[np.ndarray, None, jg.Grid]:
+    """The arguments of `empirical` for a rough random field."""
+    random = np.random.default_rng(0)
+    axes = [np.linspace(0, 1, m) for m in shape]
+    x, y = (np.cos(np.pi * np.outer(axis, np.arange(80))) for axis in axes)
+    sizes = 1 / (9 + np.add.outer(np.arange(80) ** 2, np.arange(80) ** 2))
+    snapshots = np.empty((times, *shape))
+    for snapshot in snapshots:
+        snapshot[:] = x @ (sizes * random.normal(size=(80, 80))) @ y.T + random.normal(
+            0, 0.02, shape
+        )
+    return snapshots, None, jg.Grid(*axes)
+
+
+def record(name: str) -> tuple[np.ndarray, object]:
+    """A published record, (time, site), and its sites."""
+    if name == "ostia":
+        field = jg.io.read_field(DATA / "fields/ostia_monthly.nc")
+        return field.to_numpy().reshape(len(field), -1), jg.empirical(field, localise=False).sites
+    found = jg.io.read_stations(
+        *(DATA / f"fields/{name}_{x}.csv" for x in ("stations", "readings"))
+    )
+    return found.readings, found.sites
+
+
+@cache
+def lapack_unit() -> tuple[float, float]:
+    """The LAPACK baseline's time for 50 of 10^4 sites, and the MI that it reaches."""
+    from .baselines.placement import on_lapack, rbf_covariance
+
+    sites = points(square(100, 0.1))
+    time, (_, value) = timed(lambda: on_lapack(rbf_covariance(sites, 0.1, 0.1), 50), 2, warm=False)
+    return time, value
 
 
 def points(model: jg.GaussianProcess) -> np.ndarray:

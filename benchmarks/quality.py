@@ -1,6 +1,5 @@
-"""How good the sensors are: `local` beside exact greedy, and all of it beside PySensors."""
+"""How good the sensors are: `local` beside exact greedy, and refined MI beside PySensors."""
 
-import warnings
 from collections.abc import Iterator
 from itertools import product
 
@@ -9,15 +8,8 @@ import numpy as np
 import jaxgreedy as jg
 
 from .baselines.placement import rbf_covariance
-from .harness import DATA, Row, timed, versus
+from .harness import Row, timed, versus
 from .problems import coast, points, square
-
-SENSORS = {
-    "ostia": (5, 10, 20, 30),
-    "ozone": (5, 10, 20, 30),
-    "pm10": (5, 10, 20, 30),
-    "wind": (2, 3, 4, 6),
-}
 
 
 def rows() -> Iterator[Row]:
@@ -36,7 +28,7 @@ def rows() -> Iterator[Row]:
             min(shares) >= 0.995,
         )
 
-    from .baselines.pysensors_best import best_error, qr_sensors
+    from .baselines.pysensors_best import qr_sensors
 
     grid = square(100, 0.1)
     axis = np.linalg.eigh(rbf_covariance(points(grid)[:100], 0.1, 0))
@@ -60,22 +52,3 @@ def rows() -> Iterator[Row]:
         "2x",
         theirs > 2 * ours,
     )
-
-    for name, ks in SENSORS.items() if DATA else ():
-        readings = _readings(name)
-        with warnings.catch_warnings(action="ignore"):
-            held = {c: jg.holdout(readings, max(ks), criterion=c) for c in ("mi", "variance")}
-        usable, times = readings[:, held["mi"].plan.model.support], held["mi"].times
-        for k in ks:
-            peer, setting = best_error(usable[:-times], usable[-times:], k)
-            mi, variance = (result.error[criterion][k] for criterion, result in held.items())
-            errors = f"{mi:.3f} (`variance` {variance:.3f}); PySensors {peer:.3f} ({setting})"
-            yield Row(f"held-out error, {name}, k={k}", errors, "lower", mi < peer)
-
-
-def _readings(name: str) -> np.ndarray:
-    if name == "ostia":
-        field = jg.io.read_field(DATA / "fields/ostia_monthly.nc")
-        return field.to_numpy().reshape(len(field), -1)
-    files = (DATA / f"fields/{name}_{part}.csv" for part in ("stations", "readings"))
-    return jg.io.read_stations(*files).readings

@@ -37,6 +37,7 @@ def rows() -> Iterator[Row]:
             measured = (
                 f"first {seconds(first)}, then {seconds(again)}: {again / jax:.2f}x starting JAX"
             )
+            most = 4.2 if "fields" in line else 2.5  # learning a model may take as long again
             yield Row(
-                f"`{line}`", measured, *(() if line in LARGE else ("2.5x", again < 2.5 * jax))
+                f"`{line}`", measured, *(() if line in LARGE else (f"{most}x", again < most * jax))
             )

@@ -112,7 +112,10 @@ def cases(folder: Path) -> dict[str, tuple[int, Callable[[int], Callable]]]:
             50_021,
             lambda n: partial(jg.place, scattered(n), 37, "variance", solver="local"),
         ),
-        "`dense`, k=37; sites": (523, lambda n: partial(jg.place, scattered(n), 37)),
+        "`dense`, k=37; sites": (
+            523,
+            lambda n: partial(jg.place, scattered(n), 37, solver="dense"),
+        ),
         "a stack of 37 x 37 covariances, k=7; matrices": (
             300,
             lambda n: partial(jg.place, complete_graphs(n, 37) + 3000 * np.eye(37), 7),

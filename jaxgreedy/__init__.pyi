@@ -10,10 +10,13 @@ from .asc.saved import load_study as load_study
 from .asc.study import Study as Study
 from .errors import InputError as InputError
 from .errors import TooLarge as TooLarge
+from .io.models import load_model as load_model
 from .maxcut.cut import Cut as Cut
 from .maxcut.cut import cut as cut
 from .maxcut.traces import Contraction as Contraction
 from .maxcut.traces import Labelling as Labelling
+from .placement.certify import certify as certify
+from .placement.compare import compare as compare
 from .placement.criteria.criterion import Criterion as Criterion
 from .placement.guarantee import guarantee as guarantee
 from .placement.guarantee import mesh_width as mesh_width
@@ -31,6 +34,7 @@ from .placement.models.sites import Points as Points
 from .placement.place import place as place
 from .placement.plan import Plan as Plan
 from .placement.predict import predict as predict
+from .placement.retire import retire as retire
 from .placement.score import score as score
 
 __version__: str

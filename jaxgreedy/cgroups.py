@@ -38,13 +38,20 @@ def _memory_limits(process: Path) -> list[tuple[int, Path, str]]:
     ]
 
 
-def cpu_quotas() -> Iterator[float]:
+def cpu_quotas() -> list[float]:
     """The cores' worth of time that each quota allows."""
-    for group in _groups(_PROCESS, "cpu"):
+    return _quotas(_PROCESS)
+
+
+@cache
+def _quotas(process: Path) -> list[float]:
+    found = []
+    for group in _groups(process, "cpu"):
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             match [number for file in files for number in _numbers(group / file)]:
                 case [quota, period]:
-                    yield quota / period
+                    found.append(quota / period)
+    return found
 
 
 @cache

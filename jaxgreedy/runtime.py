@@ -13,6 +13,7 @@ from typing import Any, ParamSpec, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
@@ -97,6 +98,14 @@ def scan(
     shapes = jax.eval_shape(step, state, jnp.int32(0))[1]
     outputs = jax.tree.map(lambda row: jnp.zeros((length, *row.shape), row.dtype), shapes)
     return lax.fori_loop(jnp.int32(0), used, body, (state, outputs))
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype | type = float) -> np.ndarray:
+    """Zeros that JAX adopts on a CPU without copying them."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + 64, np.uint8)
+    skip = -spare.ctypes.data % 64
+    return spare[skip : skip + size].view(dtype).reshape(shape)
 
 
 def each(

@@ -36,7 +36,7 @@ def main(job: str = "", *rest: str) -> None:
         install(".")
         python("jaxgreedy", "demo", *rest)
     elif job == "test":
-        install(".[test,lint]")
+        install(".[gis,test,lint]")
         python("ruff", "check")
         python("ruff", "format", "--check")
         python("mypy")

@@ -3,6 +3,7 @@
 from itertools import combinations, product
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import kernels
 
 import jaxgreedy as jg
@@ -12,11 +13,19 @@ SMOOTHNESS = {jg.Matern12: 0.5, jg.Matern32: 1.5, jg.Matern52: 2.5, jg.RBF: np.i
 
 def covariance(model):
     """Of the noisy readings on a model's support, with scikit-learn's kernels."""
-    if not isinstance(model, jg.GaussianProcess):
-        return model.factor.T @ model.factor + np.diag(model.noise + model.unseen)
-    kernel = kernels.Matern(model.kernel.length, nu=SMOOTHNESS[type(model.kernel)])
     points = model.sites.positions(model.support).T
-    return model.kernel.variance * kernel(points) + model.noise * np.eye(len(points))
+    noise = model.noise * np.eye(len(points))
+    if isinstance(model, jg.GaussianProcess):
+        kernel = kernels.Matern(model.kernel.length, nu=SMOOTHNESS[type(model.kernel)])
+        return model.kernel.variance * kernel(points) + noise
+    C = model.factor.T @ model.factor + np.diag(model.unseen)
+    if not hasattr(model, "blend"):
+        return C + noise
+    (a, taper, length, scale), r, d = model.blend, cdist(points, points), np.sqrt(C.diagonal())
+    return (
+        scale * ((1 - a) * C * np.exp(-r / taper) + a * np.outer(d, d) * np.exp(-r / length))
+        + noise
+    )
 
 
 def variance(S, y, given):
@@ -39,10 +48,12 @@ def mi(S, sites):
     return entropy(S, sites) + entropy(S, rest) - entropy(S, range(len(S)))
 
 
-def variance_removed(S, sites, noise=0.0):
+def variance_removed(S, sites, noise=0.0, weights=None):
     sites = list(sites)
     cross = (S - noise * np.eye(len(S)))[sites]
-    return np.sum(cross * np.linalg.solve(S[np.ix_(sites, sites)], cross)) / len(S)
+    return np.average(
+        (cross * np.linalg.solve(S[np.ix_(sites, sites)], cross)).sum(axis=0), weights=weights
+    )
 
 
 def value(criterion, S, sites, noise=0.0):

@@ -90,11 +90,15 @@ def transmit(
 
     def work(numbers: np.ndarray, counted: np.ndarray) -> Array:
         pairs = source.graphs(source.draw(numbers), source.levels[0])
-        sent = [runtime.checkpoint(_send(function, pairs, source.key, numbers, p)) for p in parts]
+        sent: list[Any] = []
+        for part in parts:
+            runtime.checkpoint(sent)
+            sent.append(_send(function, pairs, source.key, numbers, part))
         ranks, bits, valid = zip(*sent, strict=True)
+        sums = _decode(ranks, bits[0], counted)
         if not all(valid):
             raise InputError(f"{name} gave steps that cannot be counted")
-        return _decode(np.concatenate(ranks), bits[0], counted)
+        return sums
 
     tally = all_trials(work, trials, 1, n)
     (bits, chance, *errors), stderr = tally.mean(), tally.stderr()[2:]
@@ -149,8 +153,11 @@ def _send(
 
 
 @jit
-def _decode(ranks: Int[Array, "words n"], bits: Int[Array, "2 n"], counted: Array) -> Array:
+def _decode(
+    parts: tuple[Int[Array, "words n"], ...], bits: Int[Array, "2 n"], counted: Array
+) -> Array:
     """The moments of the bits, and of the error with the first 2, 4, 8 .. words as the code."""
+    ranks = jnp.concatenate(parts)
     sizes = 2 ** np.arange(1, len(ranks).bit_length()) - 1
     beaten = (ranks > ranks[:1]).astype(int).cumsum(axis=0)[sizes] > 0
     tied = (ranks == ranks[:1]).astype(int).cumsum(axis=0)[sizes]

@@ -14,6 +14,7 @@ from .common import tell
 from .cut import cut
 from .demo import demo
 from .place import place
+from .retire import retire
 
 _INTERRUPTED = 130
 
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (place, cut, asc, demo):
+for command in (place, retire, cut, asc, demo):
     app.command()(command)
 
 

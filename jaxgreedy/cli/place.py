@@ -1,110 +1,77 @@
 """`jaxgreedy place`."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from types import SimpleNamespace
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from .common import OUTPUT, Json, Plot, Variable, check_outputs, start_jax
-
-MODEL, LIMITS, TABLES = "Model", "Constraints", "Tables"
-
-
-def _in(panel: str, text: str) -> Any:
-    return Option(help=text, rich_help_panel=panel)
+from . import field_options as o
+from .common import OUTPUT, Json, Plot, Variable, start_jax
+from .field_options import LIMITS, TABLES, in_panel
 
 
 def place(
-    source: Annotated[
-        Path | None, Argument(help="A netCDF field, a table of sites or a covariance matrix.")
-    ] = None,
+    source: o.Source = None,
     k: Annotated[int | None, Option("-k", "--sensors", help="The number of new sensors.")] = None,
-    readings: Annotated[Path | None, Option(help="A table of readings, wide or long.")] = None,
-    variable: Variable = None,
     criterion: Annotated[str, Option(help="mi, entropy or variance.")] = "mi",
     refine: Annotated[bool, Option("--refine", help="Swap sensors until no swap helps.")] = False,
-    solver: Annotated[str, Option(help="auto, dense, kronecker, lowrank or local.")] = "auto",
-    grid: Annotated[
-        str | None, _in(MODEL, "A grid such as 100x100, over the unit square or over the sites.")
-    ] = None,
-    kernel: Annotated[
-        str | None,
-        _in(
-            MODEL,
-            "rbf, matern12, matern32 or matern52. Fitted to the readings unless --length is given.",
-        ),
-    ] = None,
-    length: Annotated[
-        str | None,
-        _in(MODEL, "The kernel's length, or one an axis; km on the Earth. 0.1 on the unit square."),
-    ] = None,
-    variance: Annotated[float | None, _in(MODEL, "The kernel's variance; 1 if not given.")] = None,
-    noise: Annotated[
-        float | None,
-        _in(MODEL, "The noise variance. Learnt from readings, else a tenth of --variance."),
-    ] = None,
+    readings: o.Readings = None,
+    variable: Variable = None,
+    weights: o.Weights = None,
+    solver: o.Solver = "auto",
+    saved_model: o.SavedModel = None,
+    save_model: o.SaveModel = None,
+    grid: o.GridSize = None,
+    kernel: o.KernelName = None,
+    length: o.Length = None,
+    variance: o.Variance = None,
+    noise: o.Noise = None,
+    covariate: o.Covariate = None,
+    localise: o.Localise = True,
+    existing: o.Existing = None,
+    costs: o.Costs = None,
+    budget: Annotated[float | None, in_panel(LIMITS, "The most to spend.")] = None,
     candidates: Annotated[
-        str | None, _in(LIMITS, "Where sensors may go: ids or indices, with commas.")
+        str | None, in_panel(LIMITS, "Where sensors may go: ids, indices or a file of points.")
     ] = None,
-    existing: Annotated[
-        str | None, _in(LIMITS, "Sensors already built: ids or indices, all or none.")
-    ] = None,
-    budget: Annotated[
-        float | None, _in(LIMITS, "The most to spend, by the table's cost column.")
-    ] = None,
+    within: Annotated[str | None, in_panel(LIMITS, "A file of polygons to keep inside.")] = None,
+    outside: Annotated[str | None, in_panel(LIMITS, "A file of polygons to keep out of.")] = None,
     spacing: Annotated[
-        float | None, _in(LIMITS, "The least distance between sensors; km on the Earth.")
+        float | None, in_panel(LIMITS, "The least distance between sensors; km on the Earth.")
     ] = None,
-    id_column: Annotated[str | None, _in(TABLES, "Station ids.")] = None,
-    lon_column: Annotated[str | None, _in(TABLES, "Longitude.")] = None,
-    lat_column: Annotated[str | None, _in(TABLES, "Latitude.")] = None,
-    x_column: Annotated[str | None, _in(TABLES, "Planar x.")] = None,
-    y_column: Annotated[str | None, _in(TABLES, "Planar y.")] = None,
-    cost_column: Annotated[str | None, _in(TABLES, "Each site's cost.")] = None,
-    existing_column: Annotated[str | None, _in(TABLES, "Yes where a sensor is built.")] = None,
-    candidate_column: Annotated[str | None, _in(TABLES, "Yes where a sensor may go.")] = None,
-    time_column: Annotated[str | None, _in(TABLES, "The readings' times.")] = None,
-    decimal: Annotated[
-        str | None, _in(TABLES, "The decimal mark, where it is unclear: . or ,")
+    candidate_column: Annotated[str | None, in_panel(TABLES, "Yes where a sensor may go.")] = None,
+    id_column: o.IdColumn = None,
+    lon_column: o.LonColumn = None,
+    lat_column: o.LatColumn = None,
+    x_column: o.XColumn = None,
+    y_column: o.YColumn = None,
+    crs: o.Crs = None,
+    cost_column: o.CostColumn = None,
+    existing_column: o.ExistingColumn = None,
+    time_column: o.TimeColumn = None,
+    decimal: o.Decimal = None,
+    gap: o.Gap = None,
+    compare: Annotated[
+        bool, in_panel(OUTPUT, "Set the criteria beside an even spread and random.", "--compare")
+    ] = False,
+    certify: Annotated[
+        bool | None, in_panel(OUTPUT, "Tighten the bound. By default, where that takes a second.")
     ] = None,
-    gap: Annotated[str | None, _in(TABLES, "One more mark for a missing reading.")] = None,
     holdout: Annotated[
         float | None,
-        _in(OUTPUT, "Also report the error against k on this last share of the times."),
+        in_panel(OUTPUT, "Also report the error against k on this last share of the times."),
     ] = None,
     guarantee: Annotated[
         bool,
-        Option(
-            "--guarantee",
-            help="Show MI against k with Theorem 7, in place of a plan.",
-            rich_help_panel=OUTPUT,
-        ),
+        in_panel(OUTPUT, "Show MI against k with Theorem 7, in place of a plan.", "--guarantee"),
     ] = False,
     as_json: Json = False,
-    out: Annotated[Path | None, _in(OUTPUT, "Write a .csv, .json or .geojson file.")] = None,
+    out: o.Out = None,
     plot: Plot = None,
 ) -> None:
     """Choose sites for sensors, and certify how near to the best they are."""
-    check_outputs(out, (".csv", ".json", ".geojson"), plot, [source, readings])
+    given = SimpleNamespace(**locals())
     start_jax()
-    from ..io.records import Columns
-    from .place_inputs import ModelOptions, load
-    from .place_run import Choice, run
+    from .place_run import run
 
-    columns = Columns(
-        id=id_column,
-        x=x_column,
-        y=y_column,
-        lon=lon_column,
-        lat=lat_column,
-        cost=cost_column,
-        existing=existing_column,
-        candidate=candidate_column,
-        time=time_column,
-        value=variable,
-        decimal=decimal,
-        gap=gap,
-    )
-    options = ModelOptions(grid, kernel, length, variance, noise)
-    choice = Choice(k, criterion, candidates, existing, budget, spacing, refine, solver)
-    run(load(source, readings, columns), options, choice, holdout, guarantee, as_json, out, plot)
+    run(given)

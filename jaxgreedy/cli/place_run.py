@@ -1,75 +1,29 @@
 """Carrying out `jaxgreedy place`, and reporting it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from ..errors import InputError
+from ..io.maps import read_region
 from ..io.output import check_format, write
-from ..placement import guarantee as theorem
+from ..placement.certify import certify
+from ..placement.compare import Comparison, compare
+from ..placement.guarantee import guarantee
 from ..placement.holdout import Holdout, holdout
-from ..placement.models.choices import find
-from ..placement.models.model import Model
-from ..placement.models.readings import last_stretch
 from ..placement.place import place
 from ..placement.plan import Plan
+from ..placement.problem import Constraints
 from .common import show, tell
-from .place_inputs import Inputs, ModelOptions
+from .field_inputs import Inputs, check_files, file_in, load
+from .field_model import Modeller
+from .field_sites import Naming
+
+_LIMITS = ("candidates", "existing", "budget", "spacing", "weights", "within", "outside", "costs")
 
 
-@dataclass(frozen=True)
-class Choice:
-    k: int | None
-    criterion: str
-    candidates: str | None
-    existing: str | None
-    budget: float | None
-    spacing: float | None
-    refine: bool
-    solver: str
-
-    def arguments(self, inputs: Inputs, model: Model) -> dict[str, Any]:
-        """Those of `place`. Options overrule the table's columns."""
-        listed = model.sites.size if inputs.sites is None else inputs.sites.size
-        added = model.sites.size - listed
-        existing = _sites("--existing", self.existing, model, listed, inputs.existing)
-        candidates = _sites("--candidates", self.candidates, model, listed, inputs.candidates)
-        if added:  # a grid joins the stations, and those that still report are already built
-            if existing is None and inputs.readings is not None and model.reporting is not None:
-                existing, times = model.reporting, last_stretch(len(inputs.readings))
-                tell(
-                    f"existing: the {len(existing):,} of {listed:,} stations that have a "
-                    f"reading in the last {times:,} times; --existing names others"
-                )
-            if self.candidates is None and candidates is not None:
-                candidates = np.append(candidates, np.arange(listed, listed + added))
-        if self.budget is not None and (inputs.costs is None or added):
-            raise InputError("--budget needs a cost for every site, in a column of the site table")
-        if self.budget is None and inputs.costs is not None:
-            tell("note: the cost column is unused without --budget")
-        return vars(self) | {
-            "candidates": candidates,
-            "existing": () if existing is None else existing,
-            "costs": None if self.budget is None else inputs.costs,
-        }
-
-
-def _sites(option: str, text: str | None, model: Model, listed: int, column: Any) -> Any:
-    if text is None:
-        return None if column is None else np.flatnonzero(column)
-    if text.lower() in ("all", "none"):
-        return model.support[model.support < listed * (text.lower() == "all")]
-    names = [name.strip() for name in text.split(",")]
-    if model.sites.ids:
-        return find(model.sites, option, names)
-    if not all(name.isdecimal() and len(name) < 19 for name in names):
-        raise InputError(f"{option} takes site indices separated by commas, not {text!r}")
-    return [int(name) for name in names]
-
-
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class _TestedPlan(Plan):
     """A plan that reports its held-out errors too."""
 
@@ -82,58 +36,97 @@ class _TestedPlan(Plan):
         return f"{super().report(rows)}\n\n{self.held.report(rows)}"
 
 
-def run(
-    inputs: Inputs,
-    options: ModelOptions,
-    choice: Choice,
-    fraction: float | None,
-    guarantee: bool,
-    as_json: bool,
-    out: Path | None,
-    picture: Path | None,
-) -> None:
-    if out is not None:
-        check_format(out, None if guarantee else inputs.sites)
-    if choice.k is None and choice.budget is None and not guarantee:
+def run(given: SimpleNamespace) -> None:
+    check_files(given)
+    inputs = load(given)
+    only_saving = _check(given, inputs)
+    model = (modeller := Modeller(given, inputs)).model()
+    if only_saving:
+        return
+    if given.out is not None:
+        check_format(given.out, None if given.guarantee or given.compare else model.sites)
+    result: Any
+    if given.guarantee:
+        result = guarantee(model, given.k)
+    elif given.compare:
+        result = compare(model, given.k, **_constraints(Naming(given, inputs, model)))
+    else:
+        options: Any = _constraints(Naming(given, inputs, model))
+        options |= {"criterion": given.criterion, "refine": given.refine}
+        result = place(model, given.k, **options)
+        if given.certify is not False:
+            result = certify(result, quick=given.certify is None)
+        if given.holdout is not None and inputs.readings is not None:
+            options |= {"sites": inputs.sites, "learn": modeller.learn}
+            held = holdout(inputs.readings, given.k, given.holdout, **options)
+            result = _TestedPlan(
+                **{f.name: getattr(result, f.name) for f in fields(Plan)}, held=held
+            )
+    if given.out is not None:
+        write(result, given.out)
+    show(result, given.as_json)
+    if given.plot is not None:
+        _draw(result, given.plot, inputs.unit)
+
+
+def _check(given: SimpleNamespace, inputs: Inputs) -> bool:
+    """Refuse options that clash. Returns whether there is nothing to do but save the model."""
+    if given.out is not None and inputs.sites is not None:
+        check_format(given.out, inputs.sites)
+    idle = given.k is None and given.budget is None and not given.guarantee
+    if idle and (given.save_model is None or given.out or given.plot or given.compare):
         raise InputError("give -k, the number of sensors, or a --budget")
-    if fraction is not None and (inputs.readings is None or options.grid is not None):
+    if given.holdout is not None and (inputs.readings is None or given.grid is not None):
         raise InputError(
             "--holdout needs readings at every site, so a field or --readings and no --grid"
         )
-    plain = Choice(choice.k, "mi", None, None, None, None, False, "auto")
-    if guarantee and (choice != plain or fraction is not None):
+    one_plan = given.criterion != "mi" or given.refine or given.certify or given.holdout is not None
+    limited = given.solver != "auto" or any(getattr(given, name) is not None for name in _LIMITS)
+    if given.guarantee and (one_plan or limited or given.compare):
         raise InputError("--guarantee is about plain greedy MI, and takes only a model and -k")
+    if given.compare and one_plan:
+        raise InputError(
+            "--compare makes every plan: drop --criterion, --refine, --certify and --holdout"
+        )
+    return idle
 
-    model = options.model(inputs)
-    tell(f"model: {model}")
-    result: Any
-    if guarantee:
-        result = theorem.guarantee(model, choice.k)
-    else:
-        arguments, held = choice.arguments(inputs, model), None
-        if fraction is not None and inputs.readings is not None:
-            held = holdout(
-                inputs.readings,
-                fraction=fraction,
-                sites=inputs.sites,
-                learn=options.learn,
-                **arguments,
-            )
-        result = place(model, **arguments)
-        if held is not None:
-            result = _TestedPlan(**vars(result), held=held)
-    if out is not None:
-        write(result, out)
-    show(result, as_json)
-    if picture is not None:
-        _draw(result, picture, inputs.unit)
+
+def _constraints(naming: Naming) -> Constraints:
+    given, costs = naming.given, naming.costs()
+    if given.budget is not None and costs is None:
+        raise InputError("--budget needs a cost for every site, in a column or from --costs")
+    if given.budget is None and given.costs is not None:
+        raise InputError("--costs goes with a --budget")
+    if given.budget is None and costs is not None:
+        tell("note: the cost column is unused without --budget")
+    within, outside = (
+        t and read_region(*file_in(t) or (t, None)) for t in (given.within, given.outside)
+    )
+    return Constraints(
+        candidates=naming.candidates(),
+        existing=naming.existing(live_by_default=naming.listed < naming.model.sites.size),
+        costs=None if given.budget is None else costs,
+        budget=given.budget,
+        spacing=given.spacing,
+        solver=given.solver,
+        weights=naming.weights(),
+        within=within,
+        outside=outside,
+    )
 
 
 def _draw(result: Any, path: Path, unit: str) -> None:
     from .. import plot
-    from ..plot.axes import save
+    from ..plot.axes import save, save_together
     from ..plot.page import Page
 
+    if isinstance(result, Comparison):
+        model = next(iter(result.plans.values())).model
+        strips = Page(model.sites, model.support).is_strip
+        save_together(
+            path, len(result.plans), lambda axes: plot.comparison(result, axes, unit), strips
+        )
+        return
     panels: list[Any] = [lambda ax: plot.curve(result, ax)]
     mapped = isinstance(result, Plan) and result.indices.ndim == 1
     if mapped:

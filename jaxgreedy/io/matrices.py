@@ -3,25 +3,29 @@
 import math
 import zipfile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import memory
 from ..errors import InputError
-from ..placement.models.matrix import Matrix
-from ..placement.models.sites import unplaced
 from .cells import is_number, to_numbers
 from .sheet import Sheet, read_sheet
 from .source import one_variable, parsing, reading
+
+if TYPE_CHECKING:
+    from ..placement.models.matrix import Matrix
 
 BINARY = (".npy", ".npz", ".mat")
 
 
 def read_covariance(
     path: str | Path, variable: str | None = None, decimal: str | None = None
-) -> Matrix:
+) -> "Matrix":
     """A covariance matrix, or a stack of them, as a model for `place`."""
+    from ..placement.models.matrix import Matrix  # which a graph's reader has no need of
+    from ..placement.models.sites import unplaced
+
     with reading(path) as path:
         if path.suffix.lower() in BINARY:
             matrix = read_binary(path, variable)

@@ -19,13 +19,19 @@ _DESCRIBES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "c
 def read_field(path: str | Path, variable: str | None = None) -> xr.DataArray:
     """One variable, with NaN for its fill values and the earliest time first.
 
-    Times stay the file's own numbers, so every calendar works.
+    Times become dates: NumPy's, or cftime's in other calendars. Those that name no date, such as
+    months since some year, stay numbers.
     """
     with reading(path) as path, parsing("netCDF"), netCDF4.Dataset(path.resolve()) as file:
         if file.data_model.startswith("NETCDF3"):
             _require_whole(path, file)
         store = xr.backends.NetCDF4DataStore(file)
-        dataset = xr.open_dataset(store, decode_times=False, decode_timedelta=False)
+        dataset = xr.open_dataset(
+            store,
+            engine=xr.backends.StoreBackendEntrypoint,
+            decode_times=False,
+            decode_timedelta=False,
+        )
         name = one_variable(_fields(dataset, variable), variable)
         field = dataset[name]
         job = f"{name}, of shape {field.shape},"
@@ -33,11 +39,25 @@ def read_field(path: str | Path, variable: str | None = None) -> xr.DataArray:
         # Unlike xarray, netCDF4 also masks default fill values and those outside the valid range.
         file[name].set_auto_maskandscale(True)
         field = field.copy(data=np.ma.filled(file[name][:].astype(float), np.nan))
-        field = field.assign_coords(_mesh_coordinates(dataset, field)).load()
+        mapping = {
+            n: dataset[n].variable for n in [field.attrs.get("grid_mapping")] if n in dataset
+        }
+        field = field.assign_coords(_mesh_coordinates(dataset, field) | mapping).load()
     time = time_dimension(field)
     if time in field.coords and not field.indexes[time].is_monotonic_increasing:
         field = field.sortby(time)
-    return field
+    return field.assign_coords({name: _dated(c.variable) for name, c in field.coords.items()})
+
+
+def _dated(coordinate: xr.Variable) -> xr.Variable:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            dates = xr.coders.CFDatetimeCoder().decode(coordinate).load()
+    except (ValueError, OverflowError):
+        return coordinate
+    if dates.dtype != coordinate.dtype:  # the units, which marked it as time, are gone
+        dates.attrs.setdefault("axis", "T")
+    return dates
 
 
 def _require_whole(path: Path, file: netCDF4.Dataset) -> None:

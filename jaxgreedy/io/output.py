@@ -6,8 +6,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..files import atomically, check_ending, check_writable
+from ..placement.models import gis
+from ..placement.models.model import Model
 from ..placement.models.sites import Sites
 from ..results import Result, Table, plain
 
@@ -15,9 +19,16 @@ FORMATS = (".csv", ".json", ".geojson")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def write(result: Result, path: str | Path) -> None:
-    """Write a result in the format of the path's ending. GeoJSON is for a plan on the Earth."""
+def write(result: Result | Model, path: str | Path) -> None:
+    """Write a result in the format of the path's ending, or a model to a `.nc` file.
+
+    GeoJSON is for sensors on the Earth.
+    """
     path = Path(path)
+    if isinstance(result, Model):
+        from .models import save_model
+
+        return save_model(result, path)
     sites = getattr(getattr(result, "model", None), "sites", None)
     check_format(path, sites)
     check_writable(path)
@@ -33,8 +44,10 @@ def write(result: Result, path: str | Path) -> None:
 
 def check_format(path: Path, sites: Sites | None) -> None:
     check_ending(path, FORMATS)
-    if path.suffix.lower() == ".geojson" and (sites is None or sites.lon_lat is None):
-        raise InputError(f"cannot write {path}: GeoJSON needs sites with longitude and latitude")
+    if path.suffix.lower() == ".geojson" and (sites is None or gis.system_of(sites) is None):
+        raise InputError(
+            f"cannot write {path}: GeoJSON needs longitude and latitude, or a coordinate system"
+        )
 
 
 def _csv(table: Table) -> str:
@@ -54,12 +67,15 @@ def _as_text(cell: Any) -> Any:
 
 
 def _geojson(table: Table, sites: Sites) -> dict[str, Any]:
-    lon, lat = (sites.axis_names[axis] for axis in sites.lon_lat or ())
+    names = [sites.axis_names[axis] for axis in gis.east_and_north(sites)]
+    at = gis.transform(np.array([table[n] for n in names]), gis.system_of(sites), gis.DEGREES)
+    table = {
+        name: column for name, column in table.items() if not sites.lon_lat or name not in names
+    }
     features = []
-    for values in zip(*table.values(), strict=True):
+    for (east, north), *values in zip(at.T.tolist(), *table.values(), strict=True):
         row = plain(dict(zip(table, values, strict=True)))
-        east = row.pop(lon)
-        position = [east if abs(east) <= 180 else (east + 180) % 360 - 180, row.pop(lat)]
+        position = [east if abs(east) <= 180 else (east + 180) % 360 - 180, north]
         point = {"type": "Point", "coordinates": position}
         features.append({"type": "Feature", "geometry": point, "properties": row})
     return {"type": "FeatureCollection", "features": features}

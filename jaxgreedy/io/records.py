@@ -43,6 +43,8 @@ class Columns:
     value: str | None = None
     decimal: str | None = None
     gap: str | None = None
+    crs: str | None = None  # the coordinate system of x and y, such as EPSG:25832
+    others: tuple[str, ...] = ()  # columns of numbers to read too, such as covariates
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A table of sites, joined on station id with a table of readings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ..placement.models.names import coordinate_columns, simplified, usual
 from ..placement.models.sites import Points, unplaced
 from .cells import to_degrees, to_flags, to_numbers
+from .maps import is_vector, read_points
 from .records import Columns, Record, read_record
 from .sheet import Row, Sheet, Table, listed, loosely, read_sheet
 from .source import misread, reading
@@ -29,6 +30,7 @@ class Stations:
     costs: np.ndarray | None = None
     existing: np.ndarray | None = None
     candidates: np.ndarray | None = None
+    others: dict[str, np.ndarray] = field(default_factory=dict)  # those asked for that it has
 
 
 def read_stations(
@@ -39,7 +41,8 @@ def read_stations(
     table = record = None
     if sites is not None:
         with reading(sites) as path:
-            table = read_sheet(path).table(lambda row: is_site_header(row, names))
+            sheet, crs = read_points(path) if is_vector(path) else (read_sheet(path), None)
+            table = sheet.table(lambda row: is_site_header(row, names))
             axes = _axes(table, names)
             labels = {name: cells for name, cells in table.columns.items() if name not in axes}
             if names.id:
@@ -57,13 +60,26 @@ def read_stations(
     costs, existing, candidates = (_marked(table, kind, getattr(names, kind)) for kind in _MARKS)
     body = table.body
     with reading(body.path):
-        points = Points(_coordinates(table, axes, names), ids, axis_names=list(axes.values()))
+        points = Points(
+            _coordinates(table, axes, names),
+            ids,
+            axis_names=list(axes.values()),
+            crs=crs or names.crs,
+        )
+    points.height = usual("height", [name for name in table.columns if name not in axes])
+    spelled = {simplified(name): cells for name, cells in table.columns.items()}
+    others = {
+        name: to_numbers(body, [spelled[simplified(name)]], names.decimal, gaps=True)[:, 0]
+        for name in names.others
+        if simplified(name) in spelled
+    }
     return Stations(
         points,
         _joined(record, Path(readings), ids or [], body) if record and readings else None,
         to_numbers(body, [costs], names.decimal, gaps=True)[:, 0] if costs else None,
         to_flags(body, existing) if existing else None,
         to_flags(body, candidates) if candidates else None,
+        others,
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,12 @@ class Best:
     side: np.ndarray
 
     def __init__(self, graph: UserGraph, refine: bool, compared: bool) -> None:
-        self.graph, self.refine, self.score = graph, refine, -np.inf
-        self.doubt = _doubt(graph) if refine or compared else 0
+        self.graph, self.refine, self.compared, self.score = graph, refine, compared, -np.inf
+
+    @cached_property
+    def doubt(self) -> float:
+        """It is found when the first runs come in, while later ones are under way."""
+        return _doubt(self.graph) if self.refine or self.compared else 0
 
     def offer(self, sides: np.ndarray, scores: np.ndarray) -> None:
         if not self.doubt:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import jax
@@ -67,7 +68,7 @@ class Chunk(NamedTuple):
             laid += laid[:1] * (graph_slots - len(laid))
             stack = jax.tree.map(lambda *parts: np.stack(parts), *laid)
         else:
-            stack = np.zeros((graph_slots, size, size))
+            stack = runtime.aligned((graph_slots, size, size))
             for graph, slot in zip(members, stack, strict=False):
                 graph.dense(slot)
         used = len(members) * len(self.starts)
@@ -83,10 +84,10 @@ def plan(
 ) -> list[Chunk]:
     """Chunks that hold each graph's starts in their order."""
     counts = Counter(graph.size for graph in graphs)
-    layouts = [
-        _layout(graph, algorithm, counts[graph.size], restarts, alone=len(counts) == 1)
-        for graph in graphs
-    ]
+    layout_of = cache(
+        lambda n, edges: _layout(n, edges, algorithm, counts[n], restarts, len(counts) == 1)
+    )
+    layouts = [layout_of(graph.size, graph.sparse and graph.matrix.nnz + 1) for graph in graphs]
     require_dense(max((layout.size for layout in layouts if not layout.edges), default=0))
     skips = runtime.on_cpu() and built_in(algorithm)
     chunks: list[Chunk] = []
@@ -101,14 +102,13 @@ def plan(
 
 
 def _layout(
-    graph: UserGraph, algorithm: Algorithm, count: int, restarts: int, alone: bool
+    n: int, edges: int, algorithm: Algorithm, count: int, restarts: int, alone: bool
 ) -> Layout:
     """The more work a size brings, the less it is padded. `count` graphs have this one."""
-    n, runs = graph.size, count * restarts
+    runs = count * restarts
     if not built_in(algorithm):  # it would take the padding for vertices
         return Layout(n)
-    if graph.sparse and n > 128 and algorithm is not ec:
-        edges = graph.matrix.nnz + 1
+    if edges and n > 128 and algorithm is not ec:
         coarse = Layout(rounded(n, 4096), rounded(edges, 2**14))
         fine = Layout(rounded(n, steps=8), rounded(edges))
     else:
@@ -131,7 +131,7 @@ def _chunks(layout: Layout, groups: list[list[int]], starts: range, skips: bool)
     start_slots = min(fits, rounded(longest, max(least, 1), steps=1 if skips else 4))
     if skips:
         at_once = max(1, fits // longest)
-        graph_slots = few if most <= 16 * few else max(few, min(fits, rounded(at_once)))
+        graph_slots = few if most <= few else max(few, min(fits, rounded(at_once)))
     else:
         at_once = max(1, fits // start_slots)
         graph_slots = min(at_once, rounded(most, steps=4))

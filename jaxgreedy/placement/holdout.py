@@ -13,8 +13,9 @@ from ..errors import InputError, amount, whole
 from ..results import Result, Table
 from .covariance.choose import choose
 from .covariance.posterior import Posterior
-from .criteria import Entropy, as_criterion
+from .criteria import CRITERIA, as_criterion
 from .criteria.lottery import Lottery
+from .held_out import score_on
 from .models.cells import ABSENT
 from .models.choices import find
 from .models.empirical import empirical
@@ -24,35 +25,39 @@ from .models.sites import Sites, SitesLike
 from .plan import Plan
 from .problem import Options, Problem, require_known
 from .search.driver import Driver
+from .search.spread import Spread
 from .solve import solve
 
-_ENTRIES = 2**20  # of the columns that are held at once
 _DRAWS = 10
+_SPREADS = 64  # values of k at which the even spread is tried, since each is a plan of its own
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Holdout(Result):
     """`error[name][i]` is the root mean square error with `k[i]` new sensors.
 
-    It runs over every held-out reading, and a sensor's own reading counts as exact.
+    It runs over every held-out reading, and a sensor's own reading counts as exact. `coverage` is
+    the share of the other readings that fell inside their 95% intervals.
     """
 
     k: np.ndarray
-    error: dict[str, np.ndarray]  # for the criterion, `entropy` and `random`
+    error: dict[str, np.ndarray]  # for mi, entropy, variance, random and, given positions, spread
+    coverage: dict[str, np.ndarray]
     times: int  # held out
     plan: Plan  # made from the other times
     reporting: int  # sites that still had readings when the record ended; only they get sensors
     closed: int  # the others
 
-    exported = ("k", "error", "times", "reporting", "closed")
+    exported = ("k", "error", "coverage", "times", "reporting", "closed")
 
     def table(self) -> Table:
-        return {"k": self.k, **self.error}
+        return {"k": self.k, **self.error, "coverage": self.coverage[self.plan.criterion].round(3)}
 
     def summary(self) -> list[str]:
         lines = [
             f"Root mean square error on the last {self.times:,} times, in the readings' units."
         ]
+        lines.append(f"Coverage is that of the 95% intervals of the {self.plan.criterion} plan.")
         if self.closed:
             lines.append(
                 f"Sensors were chosen among the {self.reporting:,} sites that still report; "
@@ -92,27 +97,42 @@ def holdout(
         raise InputError("the held-out times have no readings at the sites that were learnt")
     live = still_reporting(values[-held:], last_stretch(len(values)))
     problem = _among_the_live(model, k, options, live)
-    plan = solve(
-        problem, as_criterion(options.get("criterion", "mi")), options.get("refine", False)
-    )
-    placed, fixed = len(plan.indices), len(problem.existing)
-    columns = choose(model, "auto", problem.sensors, inverse=False)
+    criterion = as_criterion(options.get("criterion", "mi"))
+    problem.require_use_of_weights(criterion)
+    covariance = choose(model, problem.solver, problem.sensors, "inverse")
+    plan = solve(problem, criterion, options.get("refine", False), covariance)
+    ks = np.arange(len(plan.indices) + 1)
 
-    def error(places: np.ndarray) -> np.ndarray:
-        curve = _errors(Posterior(columns, places), anomalies)[fixed : fixed + placed + 1]
-        return np.pad(curve, (0, placed + 1 - len(curve)), constant_values=np.nan)
+    def tested(places: np.ndarray, ks: np.ndarray) -> np.ndarray:
+        """The error and the coverage with so many new sensors, and NaN for every other k."""
+        scores, fixed = np.full((2, len(plan.indices) + 1), np.nan), len(problem.existing)
+        ks = ks[fixed + ks <= len(places)]
+        scores[:, ks] = score_on(Posterior(covariance, places), problem, anomalies, fixed + ks)
+        return scores
 
-    errors = {plan.criterion: error(plan.places)}
-    for baseline in ([Entropy()], [Lottery(seed=seed) for seed in range(_DRAWS)]):
-        if baseline[0].name not in errors:
-            curves = [np.full(placed + 1, np.nan)]
-            for criterion in baseline:
-                with suppress(InputError):  # at a tight spacing a baseline may run out of room
-                    curves.append(error(Driver(criterion, columns, problem).place(False)[0].places))
-            errors[baseline[0].name] = np.ma.masked_invalid(curves).mean(axis=0).filled(np.nan)
+    runs = {plan.criterion: [tested(plan.places, ks)]}
+    others = [kind() for name, kind in CRITERIA.items() if name != plan.criterion]
+    for other in (*others, *(Lottery(seed=seed) for seed in range(_DRAWS))):
+        curves = runs.setdefault(other.name, [])
+        with suppress(InputError):  # at a tight spacing a baseline may run out of room
+            driver = Driver(other, other.view(covariance, problem), problem)
+            curves.append(tested(driver.place(refine=False)[0].places, ks))
+    if model.sites.axis_names:
+        spread, some = (
+            Spread(problem, quick=True),
+            np.unique(np.linspace(0, ks[-1], _SPREADS).round()),
+        )
+        found = ((k, spread.places(k)) for k in some.astype(int).tolist())
+        runs["spread"] = [tested(places, ks[[k]]) for k, places in found if places is not None]
+    nothing = np.full((2, len(ks)), np.nan)
+    means = {
+        name: np.ma.masked_invalid([*runs[name], nothing]).mean(axis=0).filled(np.nan)
+        for name in sorted(runs, key=lambda name: name == "random")
+    }
+    errors, coverage = ({name: mean[row] for name, mean in means.items()} for row in (0, 1))
     reporting = np.count_nonzero(live[model.support])
     closed = np.count_nonzero((~live & ~np.isnan(train).all(axis=0))[model.support])
-    return Holdout(np.arange(placed + 1), errors, held, plan, int(reporting), int(closed))
+    return Holdout(ks, errors, coverage, held, plan, int(reporting), int(closed))
 
 
 def _among_the_live(model: Model, k: int | None, options: Options, live: np.ndarray) -> Problem:
@@ -128,20 +148,3 @@ def _among_the_live(model: Model, k: int | None, options: Options, live: np.ndar
         "existing": built[model.places(built) != ABSENT],
     }
     return Problem.of(model, None if k is None else whole("k", k, 1, sites.size), known, cap=True)
-
-
-def _errors(posterior: Posterior, anomalies: np.ndarray) -> np.ndarray:
-    """The error with none of the sensors, the first, the first two and so on."""
-    places, n = posterior.places, anomalies.shape[1]
-    squares, run = np.zeros(len(places) + 1), max(1, _ENTRIES // n)
-    for times, root in posterior.patterns(anomalies[:, places]):
-        unknown, left = ~np.isnan(anomalies[times]), np.nan_to_num(anomalies[times])
-        news = left[:, places] @ root.T
-        squares[0] += np.vdot(left, left)
-        for start in range(0, len(root), run):
-            for t, field in enumerate(posterior.fields(root[start : start + run]), start):
-                unknown[:, places[t]] = False
-                left -= np.outer(news[:, t], field)
-                left *= unknown
-                squares[t + 1] += np.vdot(left, left)
-    return np.sqrt(squares / np.count_nonzero(~np.isnan(anomalies)))

@@ -4,6 +4,7 @@ from .. import runtime
 from .criteria import as_criterion
 from .criteria.criterion import Criterion
 from .models.choices import SomeSites
+from .models.gis import Region
 from .models.labels import PerSite
 from .models.matrix import ModelLike, as_model, is_stack
 from .plan import Plan
@@ -24,6 +25,10 @@ def place(
     spacing: float | None = None,
     refine: bool = False,
     solver: str = "auto",
+    *,
+    weights: PerSite | None = None,
+    within: Region | None = None,
+    outside: Region | None = None,
 ) -> Plan:
     """Choose k new sensors greedily, and certify how near to the best they are.
 
@@ -38,6 +43,9 @@ def place(
         spacing: the least distance from a new sensor to any other, in km on the Earth.
         refine: afterwards, swap sensors until no swap helps.
         solver: `auto`, `dense`, `kronecker`, `lowrank` or `local`.
+        weights: how much accuracy matters at each site, for `variance`. By default the cells of a
+            longitude and latitude grid weigh their area.
+        within, outside: polygons that new sensors must keep inside, and out of.
 
     >>> import jaxgreedy as jg
     >>> line = jg.GaussianProcess(np.linspace(0, 1, 60), jg.RBF(length=0.1), noise=0.1)
@@ -52,8 +60,12 @@ def place(
         budget=budget,
         spacing=spacing,
         solver=solver,
+        weights=weights,
+        within=within,
+        outside=outside,
     )
     problem = Problem.of(model, k, constraints)
+    problem.require_use_of_weights(criterion)
     if is_stack(model):
         return place_stack(problem, criterion, refine)
     return solve(problem, criterion, refine)

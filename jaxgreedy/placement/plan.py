@@ -2,14 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .. import __version__
 from ..errors import InputError
-from ..results import Result, Table
+from ..results import Result, Table, plain
 from .criteria.criterion import Criterion
+from .models.matrix import Matrix, is_stack
 from .models.model import Model
+from .predict import error_left
 from .problem import Problem
 
 
@@ -21,17 +25,30 @@ class Plan(Result):
     gains: np.ndarray
     value: Any  # of the whole network: `baseline + gains.sum()`
     upper_bound: Any  # on the value of any plan that keeps the constraints
-    bounds: np.ndarray  # the same for 1, 2 .. k new sensors
+    bounds: np.ndarray  # the same for 1, 2 .. k new sensors, which `certify` leaves alone
     solver: str
-    exact: bool  # if not, picks are approximate and an MI value is a lower bound
     baseline: Any  # the value of the existing sensors alone
     cost: float | None
     device: str
     objective: Criterion
     problem: Problem
+    exact: bool = True  # if not, picks are approximate and an MI value is a lower bound
+    refined: bool = False
+    certified: bool = False  # whether `certify` has done all that it can
+    notes: tuple[str, ...] = ()
 
     exported = (
-        *("indices", "sites", "gains", "value", "upper_bound", "fraction", "peak", "solver"),
+        *(
+            "indices",
+            "sites",
+            "gains",
+            "value",
+            "upper_bound",
+            "fraction",
+            "error",
+            "peak",
+            "solver",
+        ),
         *("criterion", "exact", "existing", "baseline", "cost", "device"),
     )
 
@@ -51,6 +68,20 @@ class Plan(Result):
     def places(self) -> np.ndarray:
         """Of all the sensors in the model's support, the existing ones first."""
         return np.append(self.problem.existing, self.model.places(self.indices))
+
+    @cached_property
+    def error(self) -> Any:
+        """The root of the mean variance that is left in the field, in the readings' units."""
+        if is_stack(self.model):
+            pairs = zip(self.model.matrix, self.indices, strict=True)
+            places = ((Matrix(m), np.append(self.existing, picks)) for m, picks in pairs)
+            return np.array([error_left(*each, self.problem.share) for each in places])
+        return error_left(self.model, self.places, self.problem.share)
+
+    @property
+    def error_in_words(self) -> str:
+        mean = "weighted mean" if np.ptp(self.problem.share) else "mean"
+        return f"the root of the {mean} variance left in the field, in the readings' units"
 
     @property
     def curve(self) -> np.ndarray:
@@ -73,10 +104,12 @@ class Plan(Result):
     @property
     def sites(self) -> Any:
         """The picks' ids, else their coordinates, else their indices."""
-        sites = self.model.sites
-        if sites.ids:
-            return [sites.ids[i] for i in self.indices]
-        return sites.coordinates(self.indices).T if sites.axis_names else self.indices
+        return self.model.sites.labels(self.indices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """With what is needed to tell how the plan was made."""
+        made = {"model": self.model.describe(), "constraints": self.problem.describe()}
+        return super().to_dict() | plain(made) | {"refined": self.refined, "version": __version__}
 
     def table(self) -> Table:
         indices, k = self.indices.ravel(), self.indices.shape[-1]
@@ -95,9 +128,10 @@ class Plan(Result):
         k, percent = self.indices.shape[-1], math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
         picks = "exact" if self.exact else "approximate picks"
         ran = f"Solver: {self.solver} ({picks}) on {self.device}."
+        left = f"Error: {np.mean(self.error):.4g}, {self.error_in_words}."
         if self.indices.ndim == 2:
             mean = f"{name}: {np.mean(self.value):.6g} {unit} on average"
-            return [f"{mean}, each at least {percent:g}% of the best possible.", ran]
+            return [f"{mean}, each at least {percent:g}% of the best possible.", left, ran]
         lines = [f"{name}: {self.value:.6g} {unit} from {k} sensor{'s' * (k > 1)}"]
         if len(self.existing):
             lines[0] += f" and {len(self.existing)} existing ({self.baseline:.6g} alone)"
@@ -105,19 +139,22 @@ class Plan(Result):
         if not self.exact and self.criterion == "mi":
             lines[0] += " This value is a lower bound."
         subject = "The new sensors add" if len(self.existing) else "That is"
+        quantity = name[0].lower() + name[1:]
         gap = self.upper_bound - self.value
         ceiling = f"no plan exceeds {self.upper_bound:.6g}"
         lines.append(
             "This criterion has no certificate."
             if np.isinf(gap)
-            else f"{subject} at least {percent:g}% of the best possible: {ceiling}."
+            else f"{subject} at least {percent:g}% of the best possible {quantity}: {ceiling}."
             if self.value > self.baseline
-            else f"That is within {gap:.6g} of the best possible: {ceiling}."
+            else f"That is within {gap:.6g} of the best possible {quantity}: {ceiling}."
         )
+        if percent < 90 and self.objective.determinantal and not self.certified:
+            lines[-1] += " `certify` may prove more."
         if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
             top = self.baseline + self.gains[: self.peak].sum()
             lines.append(f"MI peaked at k={self.peak} ({top:.6g} nats): later gains are negative.")
-        return [*lines, ran]
+        return [*lines, left, *self.notes, ran]
 
 
 def checked_bound(bound: Any, gains: np.ndarray) -> Any:

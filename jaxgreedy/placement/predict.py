@@ -44,7 +44,9 @@ def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[An
     job = f"predicting {len(readings):,} times at {n:,} sites"
     memory.require(48 * len(readings) * model.sites.size, job, "predict fewer times at once")
 
-    posterior = Posterior(choose(model, "auto", k, inverse=False), places)
+    posterior = Posterior(choose(model, "auto", k, "columns"), places)
+    if (error := model.mean_error(places)) is not None:
+        posterior.doubt(error)
     prior = np.broadcast_to(model.mean, n)
     anomalies = np.nan_to_num(readings - prior[places])
     weights, std = np.empty_like(readings), np.empty((len(readings), n))
@@ -111,5 +113,12 @@ def _labelled(model: Model, values: Any, time: Any, field: np.ndarray) -> Any:
 @runtime.precise
 def variance_left(model: Model, places: np.ndarray) -> np.ndarray:
     """At each place of the support, given sensors at some."""
-    posterior = Posterior(choose(model, "auto", len(places), inverse=False), places)
+    posterior = Posterior(choose(model, "auto", len(places), "columns"), places)
     return posterior.variance(posterior.root())
+
+
+@runtime.precise
+def error_left(model: Model, places: np.ndarray, share: np.ndarray) -> float:
+    covariance, share = choose(model, "auto", len(places), "columns").for_mean(share, places)
+    posterior = Posterior(covariance, places)
+    return float(np.sqrt(share @ posterior.variance(posterior.root())))

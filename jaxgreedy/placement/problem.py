@@ -1,7 +1,7 @@
 """What is asked: the options as users give them, and the same checked and aligned with a model."""
 
+import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
@@ -9,13 +9,16 @@ import numpy as np
 from ..errors import InputError, TooLarge, amount, whole
 from .models.cells import ABSENT
 from .models.choices import SomeSites, find
+from .models.gis import Region, inside
 from .models.labels import PerSite, per_site
 from .models.model import Model
+from .models.weights import shares
 
 if TYPE_CHECKING:
     from .criteria.criterion import Criterion
 
 MAX_SENSORS = 20_000
+_MOST_LISTED = 10_000
 SLACK = 1e-12  # so that three costs of 0.1 fit a budget of 0.3
 
 
@@ -28,6 +31,9 @@ class Constraints(TypedDict, total=False):
     budget: float | None
     spacing: float | None
     solver: str
+    weights: PerSite | None
+    within: Region | None
+    outside: Region | None
 
 
 class Options(Constraints, total=False):
@@ -49,19 +55,31 @@ class Problem:
     existing: np.ndarray
     allowed: np.ndarray
     indices: np.ndarray  # by which to report each place: of twins, the one that the user meant
+    share: np.ndarray  # each place's weight in a mean over the field
     costs: np.ndarray | None = None
     budget: float | None = None
     spacing: float | None = None
     solver: str = "auto"
+    weighted: bool = False  # whether the user set the shares
 
     @property
     def sensors(self) -> int:
         return len(self.existing) + self.k
 
-    @cached_property
-    def share(self) -> np.ndarray:
-        """Each place's weight in a mean over the field."""
-        return np.broadcast_to(1 / len(self.allowed), len(self.allowed))
+    def describe(self) -> dict[str, object]:
+        """For a plan's record. What is given site by site may be huge, so it gets a digest."""
+        everywhere = np.count_nonzero(self.allowed) + len(self.existing) == len(self.allowed)
+        offered = self.indices[self.allowed]
+        return {
+            "k": self.k,
+            "existing": self.indices[self.existing],
+            "candidates": None if everywhere else _in_short(offered.astype(np.int64)),
+            "costs": None if self.costs is None else _in_short(self.costs[self.allowed]),
+            "weights": _in_short(self.share) if self.weighted else None,
+            "budget": self.budget,
+            "spacing": self.spacing,
+            "solver": self.solver,
+        }
 
     @staticmethod
     def of(model: Model, k: int | None, options: Constraints, *, cap: bool = False) -> "Problem":
@@ -93,14 +111,27 @@ class Problem:
             raise InputError(f"k must be from 1 to {free:,}, the free candidates, not {k:,}")
         if (k := min(k, free)) + len(existing) > MAX_SENSORS:
             raise TooLarge(f"a plan holds at most {MAX_SENSORS:,} sensors: give a smaller k")
-        solver = options.get("solver", "auto")
-        return Problem(model, k, existing, allowed, indices, costs, budget, spacing, solver)
+        solver, weights = options.get("solver", "auto"), options.get("weights")
+        rest = shares(model, weights), costs, budget, spacing, solver, weights is not None
+        return Problem(model, k, existing, allowed, indices, *rest)
 
     @staticmethod
-    def given(model: Model, places: np.ndarray) -> "Problem":
+    def given(model: Model, places: np.ndarray, weights: PerSite | None = None) -> "Problem":
         """Nothing to choose: only some sensors to value."""
         whole("the number of sensors", len(places), 0, MAX_SENSORS)
-        return Problem(model, 0, places, np.zeros(len(model.support), bool), model.support)
+        none, share = np.zeros(len(model.support), bool), shares(model, weights)
+        return Problem(model, 0, places, none, model.support, share, weighted=weights is not None)
+
+    def require_use_of_weights(self, criterion: "Criterion") -> None:
+        if self.weighted and not criterion.weighted:
+            raise InputError(
+                f"the {criterion.name} criterion cannot use weights: choose variance, or compare"
+            )
+
+
+def _in_short(values: np.ndarray) -> dict[str, object]:
+    listed = {"values": values} if len(values) <= _MOST_LISTED else {}
+    return {"count": len(values), "sha256": hashlib.sha256(values.tobytes()).hexdigest(), **listed}
 
 
 def _candidates(
@@ -112,7 +143,11 @@ def _candidates(
     offered = np.full(sites.size, given is None)
     if given is not None:
         offered[find(sites, "candidates", given, strict=False)] = True
-    prices = None if prices is None else per_site(sites, "costs", prices)
+    if (region := options.get("within")) is not None:
+        offered &= inside(sites, "within", region)
+    if (region := options.get("outside")) is not None:
+        offered &= ~inside(sites, "outside", region)
+    prices = None if prices is None else per_site(sites, "costs", prices, reach=0.5)
 
     indices = support.copy() if len(copies) else support
     copies = copies[offered[copies] & (model.places(copies) != ABSENT)]
@@ -125,7 +160,9 @@ def _candidates(
     allowed = offered[indices]
     allowed[existing] = False
     if not allowed.any():
-        raise InputError("no candidate is left: each is masked, without data or already a sensor")
+        raise InputError(
+            "no candidate is left: each is masked, ruled out, without data or already a sensor"
+        )
     if prices is None:
         return allowed, indices, None
     costs = np.where(allowed, prices[indices], 0)

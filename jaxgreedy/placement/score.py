@@ -10,13 +10,19 @@ from .covariance.choose import choose
 from .criteria import as_criterion
 from .criteria.criterion import Criterion
 from .models.choices import SomeSites
+from .models.labels import PerSite
 from .models.matrix import ModelLike, as_model, is_stack
 from .problem import Problem
 
 
 @runtime.precise
 def score(
-    model: ModelLike, indices: SomeSites, criterion: str | Criterion = "mi", solver: str = "auto"
+    model: ModelLike,
+    indices: SomeSites,
+    criterion: str | Criterion = "mi",
+    solver: str = "auto",
+    *,
+    weights: PerSite | None = None,
 ) -> float | np.ndarray:
     """The criterion's value for sensors at `indices`, as `place` reports it.
 
@@ -35,9 +41,12 @@ def score(
                 f"there are {len(rows)} sets of sites for {len(model.matrix)} matrices"
             )
         pairs = zip(model.matrix, rows, strict=True)
-        return np.array([score(matrix, row, criterion, solver) for matrix, row in pairs])
-    problem = Problem.given(model, model.sensors("indices", indices)[1])
+        return np.array(
+            [score(matrix, row, criterion, solver, weights=weights) for matrix, row in pairs]
+        )
+    problem = Problem.given(model, model.sensors("indices", indices)[1], weights)
+    problem.require_use_of_weights(criterion)
     if not problem.sensors:
         return 0.0
-    covariance = choose(model, solver, problem.sensors, inverse=criterion.needs_inverse)
+    covariance = choose(model, solver, problem.sensors, criterion.uses)
     return float(criterion.gains(covariance, problem, problem.existing).sum())

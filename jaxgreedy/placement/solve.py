@@ -1,18 +1,24 @@
 """The path from a checked problem to a plan."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .. import runtime
 from .covariance.choose import choose
 from .covariance.covariance import Covariance
 from .criteria.criterion import Criterion
+from .criteria.variance import VarianceReduction
 from .plan import Plan, checked_bound
 from .problem import Problem
 from .search.driver import Driver, Found
+from .search.spread import Spread
+
+Valued = tuple[np.ndarray, np.ndarray]  # places, and the gain of each in turn
 
 
 def covariance_for(problem: Problem, criterion: Criterion) -> Covariance:
-    return choose(problem.model, problem.solver, problem.sensors, inverse=criterion.needs_inverse)
+    return choose(problem.model, problem.solver, problem.sensors, criterion.uses)
 
 
 def solve(
@@ -20,15 +26,48 @@ def solve(
 ) -> Plan:
     covariance = covariance or covariance_for(problem, criterion)
     driver = Driver(criterion, criterion.view(covariance, problem), problem)
-    fixed, offset = len(problem.existing), criterion.offset(covariance, problem)
+    offset = criterion.offset(covariance, problem)
 
-    def valued(found: Found) -> tuple[np.ndarray, np.ndarray]:
+    def valued(found: Found) -> Valued:
         if found.gains is None or not driver.exact:
             return found.places, criterion.gains(covariance, problem, found.places)
         return found.places, found.gains + offset
 
-    places, gains = max(map(valued, driver.place(refine)), key=lambda option: option[1].sum())
-    bounds = driver.bounds[: problem.k] + offset * np.arange(fixed + 1, problem.sensors + 1)
+    def best(*options: Valued) -> Valued:
+        return max(options, key=lambda option: option[1].sum())
+
+    def swapped(view: Covariance, start: Valued) -> Valued:
+        own = driver if view is driver.covariance else Driver(criterion, view, problem)
+        return best(start, valued(own.swapped(start[0])))
+
+    found = best(*map(valued, driver.place(refine)))
+    if refine and isinstance(criterion, VarianceReduction):
+        # Swaps move one sensor at a time, and so may stop short of a plain even spread.
+        places = Spread(problem).best() if problem.model.sites.axis_names else None
+        spread = found if places is None else best(found, valued(Found(places, None)))
+        if driver.exact:
+            found = found if spread is found else swapped(driver.covariance, spread)
+        for fineness in () if driver.exact else (1, 2):  # a sample closes in on the sensors
+            found = spread = swapped(covariance.for_variance(problem, spread[0], fineness), spread)
+    places, gains = found
+    bounds = driver.bounds[: problem.k] + offset * (
+        len(problem.existing) + np.arange(problem.k) + 1
+    )
+    plan = plan_of(problem, criterion, covariance, places, gains, bounds)
+    return replace(
+        plan, exact=driver.exact, refined=bool(refine), notes=criterion.notes(covariance, problem)
+    )
+
+
+def plan_of(
+    problem: Problem,
+    criterion: Criterion,
+    covariance: Covariance,
+    places: np.ndarray,
+    gains: np.ndarray,
+    bounds: np.ndarray,
+) -> Plan:
+    fixed = len(problem.existing)
     bounds = np.minimum(bounds, criterion.ceilings(covariance, problem)[fixed:])
     bound = bounds[-1] if problem.budget is None else bounds.max()
     return Plan(
@@ -38,7 +77,6 @@ def solve(
         upper_bound=float(checked_bound(bound, gains)),
         bounds=bounds[: len(places) - fixed],
         solver=covariance.name,
-        exact=driver.exact,
         baseline=float(gains[:fixed].sum()),
         cost=None if problem.costs is None else float(problem.costs[places[fixed:]].sum()),
         device=runtime.device_name(),

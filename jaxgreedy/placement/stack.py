@@ -68,6 +68,7 @@ def place_stack(problem: Problem, criterion: Criterion, refine: bool) -> Plan:
         bounds=bounds,
         solver="dense",
         exact=True,
+        refined=bool(refine),
         baseline=baseline,
         cost=None,
         device=runtime.device_name(),

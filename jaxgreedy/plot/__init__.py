@@ -1,8 +1,20 @@
 """Pictures of results. Each function draws on the axes given, or on new ones, and returns them."""
 
 from .cuts import cut
-from .field import sensors
+from .field import closures, comparison, sensors
 from .information import content, error_rate, gamma, steps
-from .placement import curve, holdout
+from .placement import curve, holdout, losses
 
-__all__ = ["content", "curve", "cut", "error_rate", "gamma", "holdout", "sensors", "steps"]
+__all__ = [
+    "closures",
+    "comparison",
+    "content",
+    "curve",
+    "cut",
+    "error_rate",
+    "gamma",
+    "holdout",
+    "losses",
+    "sensors",
+    "steps",
+]

@@ -31,5 +31,18 @@ def save(path: Path, panels: Sequence[Callable[[Axes], Any]], *, banner: bool = 
     ]
     for panel, cell in zip(panels, cells, strict=False):
         panel(figure.add_subplot(cell))
+    _write(path, figure)
+
+
+def save_together(path: Path, count: int, draw: Callable[[list[Axes]], Any], strips: bool) -> None:
+    """Panels that one function draws. Maps that are `strips` lie one above another."""
+    columns = 1 if strips else min(count, 3)
+    rows = -(-count // columns)
+    figure = Figure((11, 2.8 * rows) if strips else (6 * columns, 4.8 * rows), layout="constrained")
+    draw([figure.add_subplot(rows, columns, panel + 1) for panel in range(count)])
+    _write(path, figure)
+
+
+def _write(path: Path, figure: Figure) -> None:
     with atomically(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=110)

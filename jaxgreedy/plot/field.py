@@ -1,20 +1,25 @@
 """Sensors on a map of the uncertainty that they leave."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..errors import InputError
+from ..placement.compare import Comparison
 from ..placement.models.model import Model
 from ..placement.plan import Plan
 from ..placement.predict import variance_left
+from ..placement.retire import Closures
 from .axes import labelled
 from .page import Page
 
 MARKS: dict[str, dict[str, Any]] = {
     "existing": {"c": "white", "marker": "s"},
     "new sensor": {"c": "#ff4f5e", "marker": "^"},
+    "kept": {"c": "white", "marker": "s"},
+    "closed": {"c": "#ff4f5e", "marker": "X"},
 }
 
 
@@ -24,6 +29,31 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = "units of the readin
         raise InputError("a stack of plans has no one map: place the matrix to be drawn on its own")
     marks = {"existing": plan.existing, "new sensor": plan.indices}
     return network(plan.model, plan.places, marks, ax, unit)
+
+
+def closures(result: Closures, ax: Axes | None = None, unit: str = "units of the readings") -> Axes:
+    """What the kept stations leave, with those and the closed ones on top."""
+    model, marks = result.model, {"kept": result.kept, "closed": result.closed}
+    return network(model, model.places(result.kept), marks, ax, unit)
+
+
+def comparison(
+    result: Comparison, axes: Sequence[Axes] | None = None, unit: str = "units of the readings"
+) -> list[Axes]:
+    """A map of each plan, all on one scale."""
+    if axes is None:
+        from matplotlib import pyplot
+
+        axes = list(pyplot.subplots(len(result.plans), figsize=(7, 20), layout="constrained")[1])
+    drawn = []
+    for (name, plan), ax in zip(result.plans.items(), axes, strict=False):
+        drawn.append(sensors(plan, ax, unit))
+        ax.set_title(f"{name}: error {plan.error:.4g}", loc="right", pad=24)
+    shadings = [[*ax.images, *ax.collections][0] for ax in drawn]
+    if limits := [shading.get_clim() for shading in shadings if shading.colorbar]:
+        for shading in shadings:
+            shading.set_clim(np.min(limits), np.max(limits))
+    return drawn
 
 
 def network(

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..placement.models.sites import Grid, Joined, Sites, western_edge
+from ..placement.models.weights import edges_of
 
 _MOST_DOTS, _PIXELS = 3000, 600
 _OUTLINE = 200_000  # sites, which are enough to tell a region's extent
@@ -72,7 +73,7 @@ class Page:
             np.ix_(kept[0][1], kept[1][1])
         ]
         means = np.ma.masked_invalid(cells.reshape(*cells.shape[:2], -1)).mean(axis=2)
-        return [_edges(at) for at, _ in kept], means
+        return [edges_of(at) for at, _ in kept], means
 
     def _east(self, x: np.ndarray) -> np.ndarray:
         return x if self.west is None else (x - self.west) % 360 + self.west
@@ -85,10 +86,3 @@ def _shown_axes(sites: Sites) -> list[int]:
     if "x" in names and "y" in names:
         return [names.index("x"), names.index("y")]
     return list(range(len(names)))[-2:]
-
-
-def _edges(centres: np.ndarray) -> np.ndarray:
-    if len(centres) == 1:
-        return centres[0] + np.array([-0.5, 0.5])
-    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
-    return (padded[1:] + padded[:-1]) / 2

@@ -48,6 +48,7 @@ def test_a_grid_as_in_python(command):
         5,
     )
     status, found, err = command(*options, "--json")
+    plan = jg.certify(plan, quick=True)
     assert status == 0 and found.keys() == plan.to_dict().keys() and "kronecker" in err
     assert found["indices"] == plan.indices.tolist() and found["gains"] == pytest.approx(plan.gains)
     assert (
@@ -62,8 +63,8 @@ def test_a_field_with_its_holdout_map_and_geojson(command, tmp_path):
         "place", OSTIA, "-k", 20, "--holdout", 0.3, "--json", "--out", out, "--plot", picture
     )
     errors, features = found["holdout"]["error"], json.loads(out.read_text())["features"]
-    assert status == 0 and found["solver"] == "lowrank"
-    assert errors["mi"][20] < min(0.45, errors["random"][20])
+    assert status == 0 and found["solver"] == "local"
+    assert errors["mi"][20] < min(0.38, errors["random"][20])
     for (lat, lon), feature in zip(found["sites"], features, strict=True):
         assert feature["geometry"]["coordinates"] == pytest.approx([(lon + 180) % 360 - 180, lat])
     assert imread(picture).std() > 0.1

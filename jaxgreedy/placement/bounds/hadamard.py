@@ -54,7 +54,9 @@ def _by_largest(gain: Callable[[Array], Array], merits: Array, base: Array, boun
     if len(merits) % k or len(merits) < 2 * k or not runtime.on_cpu():
         return lowered()
     # Most prefixes lower nothing, which k values that are quick to find can often show.
-    least = gain(unordered(ordered(merits.reshape(-1, k)).max(axis=0).min()))
+    least = gain(
+        unordered(ordered(merits.reshape(-1, k)[:: len(merits) // k // 128 | 1]).max(axis=0).min())
+    )
     return lax.cond((base + least * jnp.arange(1.0, k + 1) < bounds).any(), lowered, lambda: bounds)
 
 

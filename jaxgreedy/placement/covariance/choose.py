@@ -5,18 +5,18 @@ import numpy as np
 from ... import memory
 from ...errors import InputError, TooLarge, one_of
 from ..models.model import Model
-from .covariance import Covariance, Need
+from .covariance import Covariance, Need, Use
 
 SOLVERS = ("auto", "dense", "kronecker", "lowrank", "local")
 
 
-def choose(model: Model, name: str, sensors: int, *, inverse: bool) -> Covariance:
+def choose(model: Model, name: str, sensors: int, use: Use) -> Covariance:
     """A covariance that is known to be positive definite, with room for so many sensors."""
     name, n = one_of("solver", name, SOLVERS), len(model.support)
     singular = not np.all(model.sensor_noise + model.nugget)  # or may be, until it is inverted
     room, loop = memory.on_device(), 80 * n + 48 * sensors**2
     memory.require(loop, f"placing {sensors:,} sensors on {n:,} sites", "lower k", room)
-    offers = model.offers(Need(sensors, inverse or singular, name != "auto"))
+    offers = model.offers(Need(sensors, "inverse" if singular else use, name != "auto"))
     for offer in offers:
         if name == offer.name or (name == "auto" and offer.quick):
             job = f"the {offer.name} solver with {sensors:,} sensors on {n:,} sites"

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Array, Float
@@ -20,12 +20,20 @@ from .structure import Structure
 WORST_CONDITION = 1e13  # of S[y,y] P[y,y]; past it, gains are rounding error
 
 
+# Of S: its columns, which come exactly from any kernel; products with all of it; or its inverse.
+Use = Literal["columns", "products", "inverse"]
+
+
 class Need(NamedTuple):
     """What a covariance is wanted for."""
 
     sensors: int
-    inverse: bool  # if not, columns straight from a kernel are exact
+    use: Use
     named: bool = False  # whether the user chose the solver, and so will wait for it
+
+    @property
+    def inverse(self) -> bool:
+        return self.use == "inverse"
 
 
 class Covariance(ABC):
@@ -42,7 +50,19 @@ class Covariance(ABC):
     @property
     def shift(self) -> np.ndarray:
         """What S has on its diagonal beyond the structure."""
-        return self.layout.lay(self.model.sensor_noise + self.model.nugget, 1)
+        return self.layout.lay(self.model.sensor_noise + self.nugget, 1)
+
+    @property
+    def nugget(self) -> float | np.ndarray:
+        """What the field's covariance has there beyond it."""
+        return self.model.nugget
+
+    def field_variances(self) -> np.ndarray:
+        return self.layout.gather(self.matrix.diagonal) - self.model.sensor_noise
+
+    def floor(self) -> np.ndarray:
+        """A positive diagonal that S can lose and still be a covariance."""
+        return np.broadcast_to(self.model.sensor_noise + self.nugget, self.layout.count)
 
     @cached_property
     def matrix(self) -> Shifted:
@@ -87,9 +107,15 @@ class Covariance(ABC):
         """Upper bounds on the eigenvalues of the structure weighted by `share`, if cheap."""
         return None
 
-    def for_variance(self, problem: Problem) -> "Covariance":
-        """One whose structure can multiply by a vector."""
+    def for_variance(
+        self, problem: Problem, around: np.ndarray | None = None, fineness: int = 0
+    ) -> "Covariance":
+        """One whose structure can multiply by a vector. A sample may close in on some places."""
         return self
+
+    def for_mean(self, share: np.ndarray, places: np.ndarray) -> tuple["Covariance", np.ndarray]:
+        """One on which to average what sensors at some places leave, with its shares."""
+        return self, share
 
 
 class Offer(NamedTuple):
@@ -116,6 +142,8 @@ _block = jit(Shifted.block)
 
 
 def cholesky(block: np.ndarray) -> np.ndarray:
+    if not len(block):
+        return block
     factor, failed = lapack.dpotrf(block, lower=True)
     if failed:
         raise InputError("the sensors' covariance is not positive definite: add noise")

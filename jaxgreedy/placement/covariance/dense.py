@@ -1,13 +1,13 @@
 """Any matrix that fits: a Cholesky factor and that triangle's inverse, 2n^3/3 operations in all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
-from scipy.linalg import lapack
+from scipy.linalg import eigvalsh, lapack
 
 from ... import runtime
 from ...compiled import jit
@@ -16,7 +16,7 @@ from ..models.kernels import Pairwise
 from ..models.model import Model
 from .covariance import Covariance, Need, Offer, shifted
 from .elimination import Shifted
-from .layout import Layout, aligned, listed, padded
+from .layout import Layout, listed, padded
 from .lowrank import Thin
 from .structure import Cell, Eliminated, Structure
 
@@ -59,6 +59,14 @@ class Dense(Covariance):
                 found = gram(found) if whole else found
         return shifted(Stored(found) if whole else Thin(found, 1.0), np.zeros(1))
 
+    def floor(self) -> np.ndarray:
+        """A bare matrix does not say how much of it is noise, so this is its least eigenvalue."""
+        if (known := super().floor()).all():
+            return known
+        n = self.layout.count
+        matrix = np.asarray(self.structure.matrix)[:n, :n] + np.diag(known)
+        return np.full(n, eigvalsh(matrix, subset_by_index=(0, 0))[0] * (1 - 1e-9))
+
     def spectrum(self, share: np.ndarray) -> np.ndarray | None:
         n, root = self.layout.count, np.sqrt(share)
         if n > 2500:
@@ -75,6 +83,23 @@ def offer(model: Model, need: Need, entries: Callable[[Layout], Array], quick: b
         return Dense(model, need, layout, Stored(entries(layout)))
 
     return Offer("dense", quick, BYTES * n**2 + 16 * n * need.sensors, what_fits, build)
+
+
+def or_else(
+    nearby: list[Offer],
+    model: Model,
+    need: Need,
+    kernel: Pairwise,
+    points: Callable[[], np.ndarray],
+    thin: Sequence[Offer] = (),
+) -> list[Offer]:
+    """A kernel's offers in order: `dense` while it is quick, and then those that are `nearby`."""
+    n = len(model.support)
+    quick = n <= QUICK or not nearby
+    whole = offer(model, need, lambda layout: of_kernel(kernel, points(), layout), quick)
+    if need.use == "columns" and n > SMALL:
+        return [*nearby, *thin, whole]
+    return [*thin, whole, *nearby]
 
 
 def of_kernel(kernel: Pairwise, points: np.ndarray, layout: Layout) -> Array:
@@ -96,7 +121,7 @@ def what_fits(room: int) -> str:
 def on_cells(matrix: np.ndarray, size: int) -> np.ndarray:
     if len(matrix) == size:
         return matrix
-    larger = aligned((size, size))
+    larger = runtime.aligned((size, size))
     larger[: len(matrix), : len(matrix)] = matrix
     return larger
 
@@ -120,7 +145,7 @@ def _on_lapack(matrix: np.ndarray, shift: np.ndarray, whole: bool) -> np.ndarray
     JAX lacks `trtri`, which halves the time on 9000 sites.
     """
     n = len(shift)
-    root = aligned((n, n))
+    root = runtime.aligned((n, n))
     root[:] = matrix[:n, :n]
     root.flat[:: n + 1] += shift
     invert = lapack.dpotri if whole else lapack.dtrtri

@@ -146,6 +146,10 @@ class Kronecker(Covariance):
         inverse = replace(self.structure, values=jax.device_put(values), factors=None)
         return shifted(inverse, np.array([shift]))
 
+    def floor(self) -> np.ndarray:
+        values = np.asarray(self.structure.values)
+        return known if (known := super().floor()).all() else known + values[values > 0].min()
+
     def spectrum(self, share: np.ndarray) -> np.ndarray:
         return np.asarray(self.structure.values).ravel() * share.max()
 
@@ -158,6 +162,7 @@ def offers(model: Model, kernel: Kernel, need: Need) -> list[Offer]:
     if need.inverse and np.ptp(noise):
         return []
     lengths = np.broadcast_to(kernel.length, len(grid.axes))
+    lengths = lengths if grid.order is None else lengths[np.argsort(grid.order)]
     scaled = [(axis - axis[0]) / length for axis, length in zip(grid.axes, lengths, strict=True)]
     ranks = [axes.rank(axis) for axis in scaled]
     size = 40 * sum(m * min(m, 3 * r) for m, r in zip(grid.shape, ranks, strict=True))

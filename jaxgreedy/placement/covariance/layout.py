@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from ...compiled import rounded
+from ...runtime import aligned
 from ..models.cells import ABSENT
 
 TILED = 2**16  # sites, above which a step should not visit them all
@@ -88,9 +89,23 @@ def in_tiles(coordinates: np.ndarray, tile: int) -> Layout:
     return Layout(order.ravel(), n, tile, near=min(3**axes, 15, tiles))
 
 
-def aligned(shape: tuple[int, ...], dtype: np.dtype | type = float) -> np.ndarray:
-    """Zeros that JAX adopts on a CPU without copying them."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    spare = np.zeros(size + 64, np.uint8)
-    skip = -spare.ctypes.data % 64
-    return spare[skip : skip + size].view(dtype).reshape(shape)
+def evenly(
+    coordinates: np.ndarray, weights: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The middle site and the whole weight of each of some compact groups of one size."""
+    sites = np.flatnonzero(weights)
+    if len(sites) <= most:
+        return sites, weights[sites].astype(float)
+    groups = in_groups(coordinates, sites, most)
+    own, at = np.where(groups == ABSENT, 0.0, weights[groups]), coordinates[:, groups]
+    centres = (at * own).sum(axis=2, keepdims=True) / own.sum(axis=1, keepdims=True)
+    middle = np.where(groups == ABSENT, np.inf, ((at - centres) ** 2).sum(axis=0)).argmin(axis=1)
+    return groups[np.arange(len(groups)), middle], own.sum(axis=1)
+
+
+def in_groups(coordinates: np.ndarray, sites: np.ndarray, most: int) -> np.ndarray:
+    """A row of sites for each compact group. The last may be filled up with ABSENT."""
+    layout = in_tiles(coordinates[:, sites], -(-len(sites) // most))
+    groups = np.where(layout.places == ABSENT, ABSENT, sites[layout.places])
+    groups = groups.reshape(-1, layout.tile)
+    return groups[groups[:, 0] != ABSENT]

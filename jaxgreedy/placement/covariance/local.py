@@ -6,6 +6,7 @@ can only lower a precision, so a value computed this way is a true lower bound.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import jax
@@ -16,12 +17,13 @@ from ..models.kernels import Pairwise
 from ..models.model import Model
 from ..problem import Problem
 from .covariance import WORST_CONDITION, Covariance, Need, Offer
-from .layout import TILED, in_tiles, listed
+from .layout import TILED, evenly, in_tiles, listed
 from .neighbourhoods import Neighbourhoods
 from .on_the_fly import OnDemand, OnTheFly
 from .revised import LocalPrecision
 from .sampled import sample
 
+_AVERAGED = 2**16  # sites, an even sample of which gives a mean to three figures
 _KEPT = 2**23  # entries of the sensors' columns that are worth keeping
 
 
@@ -29,17 +31,28 @@ class Local(Covariance):
     name = "local"
     exact_inverse = False
 
-    def __init__(self, model: Model, need: Need, kernel: Pairwise, points: np.ndarray) -> None:
+    def __init__(
+        self,
+        model: Model,
+        need: Need,
+        kernel: Pairwise,
+        points: np.ndarray,
+        some: np.ndarray | None = None,
+    ) -> None:
+        """Given `some` places, it has those alone."""
         n = len(model.support)
         self.kernel, self.points = kernel, points
-        if n > TILED or (n > TILED // 8 and n * need.sensors > _KEPT):
+        if some is not None:
+            layout = replace(listed(some, n), tile=128)
+        elif n > TILED or (n > TILED // 8 and n * need.sensors > _KEPT):
             coordinates = model.sites.coordinates(model.support)
             layout = in_tiles(coordinates, 512 if need.sensors < 256 else 128)
-            structure: OnTheFly = OnDemand(kernel, layout.put(points), layout.tile)
         else:
             layout = listed(np.arange(n), n)
-            structure = OnTheFly(kernel, layout.put(points))
-        super().__init__(model, need, layout, jax.device_put(structure))
+        parts = jax.device_put(kernel), layout.put(points)
+        super().__init__(
+            model, need, layout, OnDemand(*parts, layout.tile) if layout.tile else OnTheFly(*parts)
+        )
 
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
@@ -60,8 +73,17 @@ class Local(Covariance):
     def precision_pivots(self, places: np.ndarray) -> np.ndarray:
         return self.neighbourhoods.pivots(places)
 
-    def for_variance(self, problem: Problem) -> Covariance:
-        return sample(problem, self.need, self.kernel, self.points)
+    def for_variance(
+        self, problem: Problem, around: np.ndarray | None = None, fineness: int = 0
+    ) -> Covariance:
+        return sample(problem, self.need, self.kernel, self.points, around, fineness)
+
+    def for_mean(self, share: np.ndarray, places: np.ndarray) -> tuple[Covariance, np.ndarray]:
+        if len(share) <= 2 * _AVERAGED:
+            return self, share
+        some, weights = evenly(self.model.sites.coordinates(self.model.support), share, _AVERAGED)
+        sampled = Local(self.model, self.need, self.kernel, self.points, np.union1d(some, places))
+        return sampled, np.bincount(some, weights, len(share))
 
 
 def offers(

@@ -8,6 +8,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 
 from ...compiled import jit, rounded
+from ...selection import get
 from ..models.model import Model
 from .covariance import Covariance, Need, Offer, shifted
 from .elimination import Shifted
@@ -78,10 +79,12 @@ def padded_rank(rank: int, n: int) -> int:
     )
 
 
-def column_squares(factor: Float[Array, "r n"]) -> Float[Array, " n"]:
+def column_squares(factor: Float[Array, "r n"], start: int = 0) -> Float[Array, " n"]:
     """Row by row: XLA's own sum over the first axis copies the matrix, at ten times the cost."""
     zero = jnp.zeros(factor.shape[1])
-    return lax.scan(lambda total, row: (total + row**2, None), zero, factor, unroll=8)[0]
+    return lax.fori_loop(
+        start, len(factor), lambda r, total: total + get(factor, r) ** 2, zero, unroll=8
+    )
 
 
 @jit

@@ -19,6 +19,7 @@ from .stencils import fill_from_stencils
 
 NEIGHBOURS = 32  # of every site, to choose by
 WIDE = 400  # of the chosen sites alone, to report their value
+_FAR = 200  # more, from anywhere
 
 
 class Neighbourhoods:
@@ -50,9 +51,14 @@ class Neighbourhoods:
         """A lower bound on p at each place in turn, once those before it are chosen."""
         n, turns = len(self.noise), np.arange(len(places))
         table = self._nearest(places, min(WIDE, n))
+        usable = np.ones(table.shape, bool)
+        if not self.kernel.stationary and n > WIDE + _FAR:  # a record's patterns reach everywhere
+            far = np.random.default_rng(0).choice(n, _FAR, replace=False)
+            usable = np.c_[[~np.isin(far, row) for row in table], usable]
+            table = np.c_[np.tile(far, (len(table), 1)), table]
         turn = np.full(n, len(places))
         turn[places] = turns
-        return self._solve(table, turns, turn[table] > turns[:, None])
+        return self._solve(table, turns, usable & (turn[table] > turns[:, None]))
 
     def _nearest(self, places: np.ndarray, count: int) -> np.ndarray:
         found = self.tree.query(self.tree.data[places], count, workers=runtime.cores())[1]
@@ -65,15 +71,19 @@ class Neighbourhoods:
     def _solve(
         self, table: np.ndarray, rows: np.ndarray, usable: np.ndarray | None = None
     ) -> np.ndarray:
-        size = max(1, (2**20 if runtime.on_cpu() else 2**26) // table.shape[1] ** 2)
-        parts = []
+        each = table.shape[1] * max(table.shape[1], len(self.points))
+        size = max(1, (2**20 if runtime.on_cpu() else 2**26) // each)
+        parts: list[Array] = []
+        by_site = np.ascontiguousarray(self.points.T)
         with progress("local kernels", len(rows)) as report:
-            for start in range(0, len(rows), size):  # in turn: see `in_parallel`
+            for start in range(0, len(rows), size):
                 chunk = np.resize(rows[start : start + size], size)
                 around = table[chunk]
+                points = runtime.aligned((*around.shape, by_site.shape[1]))
+                by_site.take(around, axis=0, out=points, mode="clip")
                 use = np.ones(around.shape, bool) if usable is None else usable[chunk]
-                found = _each(self.kernel, self.points[:, around], self.noise[around], use)
-                parts.append(np.asarray(found))
+                jax.block_until_ready(parts[-1:])  # one at a time: see `in_parallel`
+                parts.append(_each(self.kernel, points, self.noise[around], use))
                 report(len(parts) * size)
         return np.concatenate(parts)[: len(rows)]
 
@@ -81,8 +91,8 @@ class Neighbourhoods:
 @jit
 def _each(
     kernel: Pairwise,
-    points: Float[Array, "d b m"],
+    points: Float[Array, "b m d"],
     noise: Float[Array, "b m"],
     usable: Bool[Array, "b m"],
 ) -> Float[Array, " b"]:
-    return jax.vmap(last_precision, (None, 1, 0, 0))(kernel, points, noise, usable)
+    return jax.vmap(last_precision, (None, 0, 0, 0))(kernel, points.mT, noise, usable)

@@ -91,7 +91,7 @@ def pivoted_cholesky(
         left = left - np.asarray(explained)
         blocks.append(rows)
         counts.append(count)
-    factor = jax.device_put(np.zeros((padded_rank(sum(counts), n), len(left))))
+    factor = jnp.zeros((padded_rank(sum(counts), n), len(left)))
     for start in np.cumsum([0, *counts[:-1]]):
         factor = _append(factor, blocks.pop(0), start)
     return factor

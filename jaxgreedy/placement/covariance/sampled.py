@@ -6,16 +6,16 @@ An even sample of targets stands for the field, and another of candidates for th
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 from ...compiled import jit, rounded
-from ..models.cells import ABSENT
+from ..models.cells import ABSENT, tree
 from ..models.kernels import Pairwise
 from ..problem import Problem
 from . import dense
 from .covariance import Covariance, Need
 from .elimination import Shifted
-from .layout import in_tiles, listed
+from .layout import evenly, listed
 from .structure import Cell, Eliminated, Structure
 
 _TARGETS, _CANDIDATES = 4096, 2048  # and more for many sensors
@@ -46,12 +46,25 @@ class Weighed(Structure):
 class Sampled(Covariance):
     name = "local"
     exact = False
+    structure: Weighed
+
+    @property
+    def nugget(self) -> float:
+        return 0.0
 
     def invert(self) -> Shifted:
         raise NotImplementedError("a sample serves the variance criterion alone")
 
 
-def sample(problem: Problem, need: Need, kernel: Pairwise, points: np.ndarray) -> Covariance:
+def sample(
+    problem: Problem,
+    need: Need,
+    kernel: Pairwise,
+    points: np.ndarray,
+    around: np.ndarray | None,
+    fineness: int,
+) -> Covariance:
+    """Given places `around`, the candidates are near those, and denser with each `fineness`."""
     model, n = problem.model, len(problem.allowed)
     if n <= _TARGETS:
         layout = listed(np.arange(n), n)
@@ -59,13 +72,40 @@ def sample(problem: Problem, need: Need, kernel: Pairwise, points: np.ndarray) -
             model, need, layout, dense.Stored(dense.of_kernel(kernel, points, layout))
         )
     coordinates = model.sites.coordinates(model.support)
-    targets, share = evenly(coordinates, problem.share, max(_TARGETS, 8 * need.sensors))
-    layout = listed(np.union1d(problem.existing, _candidates(problem, coordinates)), n)
+    count = max(_TARGETS, 8 * need.sensors) * (1 if around is None else 3)
+    targets, share = evenly(coordinates, problem.share, count)
+    if around is None:
+        layout = listed(np.union1d(problem.existing, _candidates(problem, coordinates)), n)
+    else:
+        layout = listed(np.union1d(around, _near(problem, coordinates, around, fineness)), n)
     more = rounded(len(targets), _RUN, steps=4) - len(targets)
     runs = points[:, np.pad(targets, (0, more))].reshape(len(points), -1, _RUN).swapaxes(0, 1)
     share = np.pad(share, (0, more)).reshape(-1, _RUN)
     weighed = _weighed(kernel, layout.lay(points), layout.places != ABSENT, runs, share)
-    return Sampled(model, need, layout, Weighed(dense.of_kernel(kernel, points, layout), weighed))
+    return Sampled(
+        model,
+        need,
+        layout,
+        Weighed(
+            _with_diagonal(dense.of_kernel(kernel, points, layout), layout.lay(model.nugget)),
+            weighed,
+        ),
+    )
+
+
+def _near(
+    problem: Problem, coordinates: np.ndarray, around: np.ndarray, fineness: int
+) -> np.ndarray:
+    count, sites = max(_CANDIDATES, 4 * problem.k), problem.model.sites
+    pool = evenly(coordinates, problem.allowed, count * 6**fineness)[0]
+    new = sites.in_space(coordinates[:, around[len(problem.existing) :]])
+    each = min(count // new.shape[1] - 1, 30, len(pool))
+    return pool[tree(sites.in_space(coordinates[:, pool])).query(new.T, each)[1]]
+
+
+@jit
+def _with_diagonal(matrix: Float[Array, "n n"], diagonal: Float[ArrayLike, " n"]) -> Array:
+    return matrix + jnp.diag(diagonal)
 
 
 def _candidates(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
@@ -77,22 +117,6 @@ def _candidates(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
             classes.append((problem.allowed & (problem.costs < costs[size]), _CHEAP + problem.k))
             size *= 4
     return np.concatenate([evenly(coordinates, some, count)[0] for some, count in classes])
-
-
-def evenly(
-    coordinates: np.ndarray, weights: np.ndarray, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The middle site and the whole weight of each of some compact groups of one size."""
-    sites = np.flatnonzero(weights)
-    if len(sites) <= most:
-        return sites, weights[sites]
-    layout = in_tiles(coordinates[:, sites], -(-len(sites) // most))
-    groups = layout.places.reshape(-1, layout.tile)
-    groups = groups[groups[:, 0] != ABSENT]
-    own, at = np.where(groups == ABSENT, 0.0, weights[sites[groups]]), coordinates[:, sites[groups]]
-    centres = (at * own).sum(axis=2, keepdims=True) / own.sum(axis=1, keepdims=True)
-    middle = np.where(groups == ABSENT, np.inf, ((at - centres) ** 2).sum(axis=0)).argmin(axis=1)
-    return sites[groups[np.arange(len(groups)), middle]], own.sum(axis=1)
 
 
 @jit

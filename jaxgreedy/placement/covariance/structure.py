@@ -113,11 +113,11 @@ class Structure(Pytree):
 
     def fields(self, columns: Columns, weights: Float[Array, "m k"]) -> Float[Array, "m n"]:
         """`weights @ M[A, :]`."""
-        return lax.map(lambda row: self.expand(self.mix(columns, row)), weights, batch_size=16)
+        return lax.map(lambda row: self.expand(self.mix(columns, row)), weights, batch_size=8)
 
     def field_squares(
-        self, columns: Columns, weights: Float[Array, "k k"], share: Float[Array, " n"]
-    ) -> tuple[Float[Array, " n"], Float[Array, " k"]]:
+        self, columns: Columns, weights: Float[Array, "m k"], share: Float[Array, " n"]
+    ) -> tuple[Float[Array, " n"], Float[Array, " m"]]:
         """The squares of `fields`, summed at each cell, and averaged in each row."""
         quadrature = self.quadrature(share)
 
@@ -126,7 +126,7 @@ class Structure(Pytree):
             return total + jnp.ones(len(rows)) @ squares, squares @ quadrature
 
         batch = 8 if len(quadrature) <= 2**20 else 1
-        chunks = weights.reshape(-1, batch, len(weights))
+        chunks = weights.reshape(-1, batch, weights.shape[1])
         total, means = lax.scan(some, jnp.zeros_like(quadrature), chunks)
         return self.read(total, EVERYWHERE), means.ravel()
 

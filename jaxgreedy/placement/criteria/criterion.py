@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int
 
 from ...compiled import jit
 from ...runtime import Pytree
-from ..covariance.covariance import Covariance
+from ..covariance.covariance import Covariance, Use
 from ..covariance.elimination import Live, Shifted
 from ..covariance.structure import EVERYWHERE, Cell, Part, Slot
 from ..problem import Problem
@@ -32,14 +32,24 @@ class Relaxation(NamedTuple):
     merits: Float[Array, " n"]
 
 
+class Determinant(NamedTuple):
+    """New sensors B give at most `base + (logdet (S | existing)[B,B] + logs[B].sum()) / 2`."""
+
+    base: float
+    logs: np.ndarray | float
+    inverse: Shifted | None = None  # P, if `logs` stands for logdet (P | existing)[B,B]
+
+
 class Criterion(Pytree):
     """A subclass must give `merits`. Its state is by default the elimination of the covariance."""
 
     name: ClassVar[str] = "custom"
     quantity: ClassVar[str] = "Value"
     unit: ClassVar[str] = "units"
-    needs_inverse: ClassVar[bool] = True  # or products with the whole matrix
+    uses: ClassVar[Use] = "columns"
     diminishing: ClassVar[bool] = False  # whether merits only fall, so that stale ones are bounds
+    weighted: ClassVar[bool] = False  # whether it uses the problem's weights
+    determinantal: ClassVar[bool] = False  # whether it has a `determinant`
 
     matrix: Shifted = prepared()
 
@@ -69,6 +79,13 @@ class Criterion(Pytree):
     def ceilings(self, covariance: Covariance, problem: Problem) -> np.ndarray:
         """Bounds on the value of any 1, 2 .. sensors that need no search."""
         return np.full(problem.sensors, np.inf)
+
+    def determinant(self, covariance: Covariance, problem: Problem) -> Determinant:
+        raise NotImplementedError
+
+    def notes(self, covariance: Covariance, problem: Problem) -> tuple[str, ...]:
+        """Sentences for the plan's summary."""
+        return ()
 
     def described(self, problem: Problem) -> str:
         """What the value is, to start a sentence."""

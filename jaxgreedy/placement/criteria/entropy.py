@@ -11,7 +11,7 @@ from ..covariance.covariance import Covariance
 from ..covariance.elimination import Live
 from ..covariance.structure import Cell, Eliminated, Part, Slot
 from ..problem import Problem
-from .criterion import Criterion, Relaxation, prepared
+from .criterion import Criterion, Determinant, Relaxation, prepared
 
 
 class Entropy(Criterion):
@@ -23,7 +23,7 @@ class Entropy(Criterion):
     """
 
     name, quantity, unit = "entropy", "Entropy", "nats"
-    needs_inverse, diminishing = False, True
+    diminishing = determinantal = True
 
     floor: Float[ArrayLike, ""] = prepared()
 
@@ -41,6 +41,10 @@ class Entropy(Criterion):
     def gains(self, covariance: Covariance, problem: Problem, places: np.ndarray) -> np.ndarray:
         above = np.log(covariance.pivots(places) / _floor(covariance)) / 2
         return above + self.offset(covariance, problem)
+
+    def determinant(self, covariance: Covariance, problem: Problem) -> Determinant:
+        each = 2 * self.offset(covariance, problem) - math.log(_floor(covariance))
+        return Determinant(float(self.gains(covariance, problem, problem.existing).sum()), each)
 
     def merits(self, state: Eliminated, part: Part) -> Array:
         return self.matrix.left(state, part) / self.floor

@@ -9,9 +9,10 @@ from jaxtyping import Array, Float
 
 from ..covariance.covariance import Covariance
 from ..covariance.elimination import Live
+from ..covariance.posterior import precisions_given
 from ..covariance.structure import Cell, Eliminated, Part, Slot
 from ..problem import Problem
-from .criterion import Criterion, Relaxation, prepared
+from .criterion import Criterion, Determinant, Relaxation, prepared
 
 
 class MutualInformation(Criterion):
@@ -22,7 +23,8 @@ class MutualInformation(Criterion):
     """
 
     name, quantity, unit = "mi", "Mutual information", "nats"
-    diminishing = True
+    uses = "inverse"
+    diminishing = determinantal = True
 
     precision: Any = prepared()
     ceiling: Float[Array, " n"] = prepared()  # the diagonal of P, or an upper bound on it
@@ -36,6 +38,30 @@ class MutualInformation(Criterion):
 
     def gains(self, covariance: Covariance, problem: Problem, places: np.ndarray) -> np.ndarray:
         return np.log(covariance.pivots(places) * covariance.precision_pivots(places)) / 2
+
+    def determinant(self, covariance: Covariance, problem: Problem) -> Determinant:
+        built = problem.existing
+        if not covariance.exact_inverse:
+            logs = np.log(covariance.layout.gather(covariance.precision_ceiling))
+            return Determinant(
+                float(np.log(covariance.pivots(built)).sum() + logs[built].sum()) / 2, logs
+            )
+        logs = np.log(np.where(problem.allowed, precisions_given(covariance, built), 1))
+        return Determinant(
+            float(self.gains(covariance, problem, built).sum()), logs, covariance.precision
+        )
+
+    def notes(self, covariance: Covariance, problem: Problem) -> tuple[str, ...]:
+        """As a mesh gets finer, p tends to 1 / noise everywhere and stops favouring the centre."""
+        model, step = problem.model, len(problem.allowed) // 1000 + 1
+        noise = np.broadcast_to(model.sensor_noise + model.nugget, problem.allowed.shape)[::step]
+        flat = np.asarray(covariance.precision.diagonal)[covariance.layout.cells[::step]] * noise
+        if len(problem.allowed) < 100 or np.mean(flat > 0.8) < 0.9:
+            return ()
+        return (
+            "On sites this dense MI has become entropy, which favours edges. For the least error, "
+            "use the variance criterion, refined.",
+        )
 
     def start(self, slots: int) -> Any:
         return self.matrix.start(slots), self.precision.start(slots)

@@ -17,13 +17,13 @@ class Lottery(Criterion):
     """Each site's merit is a ticket, drawn once."""
 
     name = "random"
-    needs_inverse, diminishing = False, True
+    diminishing = True
 
     seed: Int[ArrayLike, ""] = 0
     tickets: Float[Array, " n"] = prepared()
 
     def prepare(self, covariance: Covariance, problem: Problem) -> Criterion:
-        tickets = 1 + np.random.default_rng(np.asarray(self.seed)).random(len(problem.allowed))
+        tickets = 1 + np.random.default_rng(np.ravel(self.seed)).random(len(problem.allowed))
         return replace(self, matrix=covariance.matrix, tickets=covariance.layout.put(tickets))
 
     def start(self, slots: int) -> None:

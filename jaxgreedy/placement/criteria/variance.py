@@ -28,6 +28,7 @@ class VarianceReduction(Criterion):
     """
 
     name, quantity, unit = "variance", "Mean variance removed", "squared units"
+    uses, weighted = "products", True
 
     quadrature: Float[Array, " nodes"] = prepared()
     nugget: Float[Array, " n"] | None = prepared()  # K is the structure plus this diagonal
@@ -36,12 +37,12 @@ class VarianceReduction(Criterion):
         return covariance.for_variance(problem)
 
     def prepare(self, covariance: Covariance, problem: Problem) -> Criterion:
-        layout, nugget = covariance.layout, covariance.model.nugget
+        layout, nugget = covariance.layout, covariance.nugget
         return replace(
             self,
             matrix=covariance.matrix,
             quadrature=_quadrature(covariance.structure, layout.lay(problem.share)),
-            nugget=layout.put(nugget) if covariance.exact and np.any(nugget) else None,
+            nugget=layout.put(nugget) if np.any(nugget) else None,
         )
 
     def gains(self, covariance: Covariance, problem: Problem, places: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ class VarianceReduction(Criterion):
 
     def ceilings(self, covariance: Covariance, problem: Problem) -> np.ndarray:
         model, share = problem.model, problem.share
-        whole = share @ (covariance.layout.gather(covariance.matrix.diagonal) - model.sensor_noise)
+        whole = share @ covariance.field_variances()
         if (eigenvalues := covariance.spectrum(share)) is None:
             return np.full(problem.sensors, whole)
         eigenvalues = np.pad(eigenvalues, (0, problem.sensors)) + np.max(model.nugget * share)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from .dimensions import lon_lat, on_cells
+from . import gis
+from .dimensions import lon_lat, on_cells, system_of_field
 from .names import kind_of
-from .sites import Grid, Joined, Sites, is_counting
+from .sites import Grid, Joined, Points, Sites, is_counting
 
 ABSENT = -1
 _NEAR = 0.01  # of a step: coordinates this close are the same, rounded differently
@@ -16,17 +17,7 @@ _NEAR = 0.01  # of a step: coordinates this close are the same, rounded differen
 
 def cells_at(sites: Sites, what: str, field: Any) -> np.ndarray | None:
     """The flat position in `field` of each site, or None if the field has no labels at all."""
-    numeric = {n: c for n, c in field.coords.items() if c.ndim and c.dtype.kind in "fiu"}
-    bare = {dim: field[dim] for dim in field.dims if dim not in numeric}
-    known = {kind_of(name): c for name, c in (numeric | bare).items()}
-    known |= dict(zip(("lon", "lat"), [c for c in lon_lat(field) if c.ndim], strict=False))
-    aliases = sites.dims if isinstance(sites, Grid) else [None] * len(sites.axis_names)
-    paired = {
-        axis: known[kind]
-        for axis, names in enumerate(zip(sites.axis_names, aliases, strict=True))
-        for kind in map(kind_of, names)
-        if kind in known
-    }
+    numeric, paired = _numeric(field), _paired(sites, field)
     if (found := _through(sites, field, paired)) is not None:
         return found
     if field.sizes == dict(zip(sites.dims, sites.shape, strict=False)) and all(
@@ -52,7 +43,39 @@ def cells_at(sites: Sites, what: str, field: Any) -> np.ndarray | None:
     return fits[0]
 
 
-def _through(sites: Sites, field: Any, paired: dict[int, Any]) -> np.ndarray | None:
+def cells_near(sites: Sites, field: Any, reach: float) -> np.ndarray | None:
+    """The cell of a map that is nearest each site, or None if the field is no map on their axes."""
+    crs, own = system_of_field(field), gis.system_of(sites)
+    if None not in (crs, own) and crs != own:  # see the sites as the map does
+        xy = gis.seen_in(sites, np.arange(sites.size), crs, "the map")
+        names = ("lon", "lat") if crs == gis.DEGREES else ("x", "y")
+        sites = Points(np.nan_to_num(xy, posinf=1e30, neginf=-1e30).T, axis_names=names)
+    paired = _paired(sites, field)
+    rectilinear = len(paired) == field.ndim and all(c.ndim == 1 for c in paired.values())
+    return _through(sites, field, paired, reach) if rectilinear else None
+
+
+def _numeric(field: Any) -> dict[Any, Any]:
+    return {name: c for name, c in field.coords.items() if c.ndim and c.dtype.kind in "fiu"}
+
+
+def _paired(sites: Sites, field: Any) -> dict[int, Any]:
+    """The field's coordinate for each axis of the sites that it names."""
+    bare = {dim: field[dim] for dim in field.dims if dim not in field.coords}
+    known = {kind_of(name): c for name, c in (_numeric(field) | bare).items()}
+    known |= {kind: c for kind, c in zip(("lon", "lat"), lon_lat(field), strict=False) if c.ndim}
+    aliases = sites.dims if isinstance(sites, Grid) else [None] * len(sites.axis_names)
+    return {
+        axis: known[kind]
+        for axis, names in enumerate(zip(sites.axis_names, aliases, strict=True))
+        for kind in map(kind_of, names)
+        if kind in known
+    }
+
+
+def _through(
+    sites: Sites, field: Any, paired: dict[int, Any], reach: float = _NEAR
+) -> np.ndarray | None:
     """Look the sites up by the field's coordinate for each axis, if those settle the matter."""
     dims = [dim for coordinate in paired.values() for dim in coordinate.dims]
     if set(dims) != set(field.dims):
@@ -72,7 +95,7 @@ def _through(sites: Sites, field: Any, paired: dict[int, Any]) -> np.ndarray | N
         found = np.arange(coordinate.size)
         if axis not in unlabelled:
             circular = sites.lon_lat is not None and axis == sites.lon_lat[0]
-            found = nearest(coordinate.to_numpy(), sites.axes[axis], circular, _NEAR)
+            found = nearest(coordinate.to_numpy(), sites.axes[axis], circular, reach)
         if isinstance(sites, Grid):
             found = found.reshape([-1 if a == axis else 1 for a in range(len(sites.shape))])
             found = np.broadcast_to(found, sites.shape)
@@ -126,16 +149,12 @@ def sites_at(sites: Sites, coordinates: np.ndarray) -> np.ndarray:
     )
     for part, where in sites.pieces() if isinstance(sites, Joined) else ():
         if len(part.shape) > 1 or isinstance(part, Grid):
-            cells = sites_at(part, in_order_of(part, sites, coordinates))
+            given = Points(coordinates.T, axis_names=sites.axis_names)
+            given.crs = sites.crs
+            cells = sites_at(part, given.on_axes_of(part, given.unmasked))
             inside = (found == ABSENT) & np.isin(cells, part.unmasked)
             found[inside] = where.start + np.searchsorted(part.unmasked, cells[inside])
     return found
-
-
-def in_order_of(sites: Sites, given: Sites, coordinates: np.ndarray) -> np.ndarray:
-    """Coordinates on the axes of `given`, with their rows in the order of the axes of `sites`."""
-    own, wanted = ([kind_of(name) for name in s.axis_names] for s in (given, sites))
-    return coordinates[[own.index(k) for k in wanted]] if set(own) == set(wanted) else coordinates
 
 
 def tree(points: np.ndarray) -> Any:

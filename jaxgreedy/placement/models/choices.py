@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import InputError
-from .cells import ABSENT, in_order_of, sites_at
+from .cells import ABSENT, sites_at
+from .gis import inside, is_geometry, is_region
 from .labels import indices_of, mask_of
 from .names import coordinate_columns
 from .sites import Id, Joined, Sites, as_sites
@@ -19,7 +20,13 @@ def find(sites: Sites, what: str, chosen: Any, *, strict: bool = True) -> np.nda
     """The indices of the chosen sites. Unless `strict`, a labelled mask may cover others too."""
     if isinstance(chosen, Set):
         chosen = sorted(chosen, key=str if any(isinstance(c, str) for c in chosen) else None)
-    if isinstance(chosen, Sites) or coordinate_columns(getattr(chosen, "columns", ())):
+    if is_region(chosen):
+        return np.flatnonzero(inside(sites, what, chosen))
+    if (
+        isinstance(chosen, Sites)
+        or is_geometry(chosen)
+        or coordinate_columns(getattr(chosen, "columns", ()))
+    ):
         return _at_named_positions(sites, what, as_sites(chosen))
     try:
         array = np.atleast_1d(np.asarray(chosen))
@@ -75,14 +82,13 @@ def _are_labels(chosen: Any) -> bool:
 
 
 def _at_named_positions(sites: Sites, what: str, given: Sites) -> np.ndarray:
+    coordinates = given.on_axes_of(sites, given.unmasked) if sites.axis_names else None
     if given.ids and (found := indices_of(sites, what, [*map(str, given.ids)], True)).min() >= 0:
         at = sites.coordinates(found)
-        own = in_order_of(sites, given, given.coordinates(np.arange(given.size)))
-        if not len(at) or (at.shape == own.shape and np.allclose(at, own)):
+        if coordinates is None or (at.shape == coordinates.shape and np.allclose(at, coordinates)):
             return found  # which tells two instruments at one place apart
-    if len(given.axis_names) != len(sites.axis_names) or (given.lon_lat and not sites.lon_lat):
-        raise InputError(f"{what} has axes {given.axis_names}, not {sites.axis_names}")
-    coordinates = in_order_of(sites, given, given.coordinates(given.unmasked))
+    if coordinates is None:
+        raise InputError(f"{what} gives positions, and the model's sites have none")
     return _all_found(what, coordinates, sites_at(sites, coordinates))
 
 

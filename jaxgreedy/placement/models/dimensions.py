@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from .names import coordinate_columns, usual
+from ...results import plain
+from . import gis
+from .names import coordinate_columns, simplified, usual
 from .sites import Grid, Points, Sites
 
 _SPACE = re.compile("latitude|longitude|projection|depth|height|altitude|level|pressure", re.I)
@@ -50,7 +52,30 @@ def lon_lat(field: Any) -> list[Any]:
             or re.fullmatch(units, str(coordinate.attrs.get("units", "")), re.IGNORECASE)
         ]
         found.append(marked[0] if marked else usual(kind, field.coords))
+    if None in found and _mapping(field).get("grid_mapping_name") == "latitude_longitude":
+        found = [usual(kind, field.coords) for kind in "xy"]
     return [] if None in found else [field.coords[name] for name in found]
+
+
+def _mapping(field: Any) -> dict[str, Any]:
+    """The attributes of its CF grid mapping, as netCDF and rioxarray carry it."""
+    marks = {"grid_mapping_name", "crs_wkt"}
+    found = (c.attrs for c in field.coords.values() if not c.ndim and marks & c.attrs.keys())
+    return plain(next(found, {}))
+
+
+def system_of_field(field: Any) -> Any:
+    """The coordinate system of its positions, if it says."""
+    if any(c.ndim == 1 for c in lon_lat(field)) or not (mapping := _mapping(field)):
+        return gis.DEGREES if lon_lat(field) else None
+    x = usual("x", field.coords)
+    if x is not None and simplified(field[x].attrs.get("units", "")) in (
+        "km",
+        "kilometers",
+        "kilometres",
+    ):
+        return gis.in_kilometres(mapping)
+    return mapping.get("crs_wkt", mapping)
 
 
 def position_coordinates(snapshot: Any) -> dict[Any, Any]:
@@ -109,5 +134,5 @@ def sites_of(snapshot: Any, empty: np.ndarray) -> Sites:
         coordinates[np.isnan(coordinates).any(axis=1) & empty] = 0
         ids = ids_of(snapshot)
         sites = Points(coordinates, ids, axis_names=list(columns), shape=snapshot.shape)
-    sites.dims = snapshot.dims
+    sites.dims, sites.crs = snapshot.dims, None if sites.lon_lat else system_of_field(snapshot)
     return sites

@@ -8,11 +8,15 @@ from numpy.typing import ArrayLike
 
 from ... import runtime
 from ...errors import InputError, one_of, whole
+from .covariates import Covariates, as_covariates
 from .kernels import KERNELS, RBF, Kernel
+from .labels import PerSite
 from .learning import learn
+from .means import trend_of
 from .process import GaussianProcess, checked_kernel
-from .readings import as_readings, site_means, still_reporting
-from .sites import SitesLike
+from .readings import as_readings, still_reporting
+from .sites import Sites, SitesLike
+from .trend import Trend
 
 
 @runtime.precise
@@ -21,6 +25,7 @@ def fit(
     readings: ArrayLike,
     kernel: str | Kernel | type[Kernel] = RBF,
     *,
+    covariates: Covariates | None = None,
     per_axis: bool = False,
     steps: int = 100,
 ) -> GaussianProcess:
@@ -35,6 +40,7 @@ def fit(
         readings: (time, site) or one snapshot, with NaN for gaps.
         kernel: a kernel's class or name, or an instance, which keeps any fields of its own. One
             with several lengths implies `per_axis`.
+        covariates: such as elevation, one or several a site. The mean at new sites follows them.
         per_axis: learn one length for each axis.
         steps: the most L-BFGS steps to take.
     """
@@ -45,24 +51,35 @@ def fit(
     lengths = len(sites.axis_names) if per_axis or np.size(kernel.length) > 1 else 1
     kernel = checked_kernel(replace(kernel, length=np.ones(lengths)), sites)
 
-    mean, anomalies = _centred(values)
-    used = sites.twins.without_copies(np.flatnonzero(~np.isnan(anomalies).all(axis=0)))
+    given = as_covariates(sites, covariates)
+    trend, anomalies = trend_of(sites, values, given)
+    used = np.flatnonzero(~np.isnan(anomalies).all(axis=0))
     points = sites.positions(used)
     if len(used) < 3 or not np.ptp(points, axis=1).any() or not np.nanmax(abs(anomalies)):
         raise InputError("a fit needs readings that vary, at three different sites or more")
     kernel, noise, doubt = learn(kernel, points, anomalies[:, used], whole("steps", steps, 1))
-    model = GaussianProcess(sites, kernel, noise, mean)
+    model = with_record(sites, kernel, noise, values, given, trend)
     model.converged = doubt is None
-    model.reporting = model.support[still_reporting(values)[model.support]]
     if doubt:
         warnings.warn(f"the fit did not converge: {doubt}", RuntimeWarning, stacklevel=3)
     return model
 
 
-def _centred(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    mean, counts = site_means(values), (~np.isnan(values)).sum(axis=0)
-    if np.median(counts[counts > 0]) < 2:
-        return mean, values - mean
-    # Taking a site's own mean away takes 1 / count of its variance too.
-    restore = np.where(counts > 1, np.sqrt(counts / np.maximum(counts - 1, 1)), np.nan)
-    return mean, (values - mean) * restore
+def with_record(
+    sites: Sites,
+    kernel: Kernel,
+    noise: PerSite,
+    values: np.ndarray,
+    covariates: dict[str, np.ndarray],
+    trend: Trend | None = None,
+) -> GaussianProcess:
+    """A given kernel, with the mean and the open stations of a record."""
+    if covariates:
+        sites.height = None
+    trend = trend or trend_of(sites, values, covariates)[0]
+    model = GaussianProcess(sites, kernel, noise).follow(trend, covariates)
+    if model.trend is not None and not trend.plane_only:  # twins' records differ, and so do means
+        model.known = np.full(len(model.support), np.nan)
+        model.known[~np.isnan(values).all(axis=0)[model.support]] = trend.means
+    model.reporting = model.support[still_reporting(values)[model.support]]
+    return model

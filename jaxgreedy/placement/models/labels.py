@@ -10,23 +10,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import InputError, numbers
-from .cells import ABSENT, cells_at
+from .cells import ABSENT, cells_at, cells_near
 from .dimensions import ids_of
+from .gis import inside, is_region
 from .sites import Id, Joined, Sites, is_counting
 
 PerSite: TypeAlias = ArrayLike | Mapping[Any, float]  # a Series or a DataArray is ArrayLike
 
 
-def per_site(sites: Sites, what: str, given: PerSite, *, strict: bool = False) -> np.ndarray:
+def per_site(
+    sites: Sites, what: str, given: PerSite, *, strict: bool = False, reach: float = 0
+) -> np.ndarray:
     """A number for each site, and NaN where none was given.
 
     Labels may leave sites out or name others too, but not both: that is a sign of the wrong
-    labels. With `strict`, a label that is no site is refused unless its value is 0.
+    labels. With `strict`, a label that is no site is refused unless its value is 0. With
+    a `reach`, a map on another grid will do: each site takes the nearest cell within so many steps.
     """
+    if is_region(given):
+        return inside(sites, what, given).astype(float)
     given = _as_labelled(given)
     values = numbers(what, list(given.values()) if isinstance(given, Mapping) else given, gaps=True)
     if not values.ndim:
         return np.broadcast_to(values, sites.size)
+    if reach and hasattr(given, "dims") and (cells := cells_near(sites, given, reach)) is not None:
+        return np.where(cells == ABSENT, np.nan, values.ravel()[cells])
     source = sources(
         sites, what, given, needed=np.nan_to_num(values).ravel() != 0 if strict else None
     )

@@ -25,8 +25,17 @@ class Learnt(NamedTuple):
     doubt: str | None  # why they are not to be trusted, if so
 
 
-def learn(kernel: Kernel, points: np.ndarray, anomalies: np.ndarray, steps: int) -> Learnt:
-    """Found by L-BFGS on the logarithms. `kernel` gives the family and the number of lengths."""
+def learn(
+    kernel: Kernel,
+    points: np.ndarray,
+    anomalies: np.ndarray,
+    steps: int,
+    known: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Learnt:
+    """Found by L-BFGS on the logarithms. `kernel` gives the family and the number of lengths.
+
+    `known` is a factor and a diagonal, of a covariance that the readings have besides.
+    """
     from scipy.optimize import minimize  # slow to import
 
     lengths, extent = np.size(kernel.length), np.ptp(points, axis=1)
@@ -42,6 +51,9 @@ def learn(kernel: Kernel, points: np.ndarray, anomalies: np.ndarray, steps: int)
             m = len(part.sites)
             padded = points[:, np.resize(part.sites, rounded(m, BLOCK // 4, steps=2))]
             matrix, changes = (np.asarray(x)[..., :m, :m] for x in _slopes(kernel, padded, logs))
+            if known is not None:
+                factor, diagonal = (x[..., part.sites] for x in known)
+                matrix = matrix + (factor.T @ factor + np.diag(diagonal)) / scale
             try:
                 value, by_entry = part.loss(matrix)
             except np.linalg.LinAlgError:

@@ -82,7 +82,7 @@ def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
 def gap_patterns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The different rows of gaps, and which of them each time has."""
     gaps = np.isnan(values)
-    packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
+    packed = np.ascontiguousarray(np.packbits(np.pad(gaps, ((0, 0), (0, 1))), axis=1))
     _, first, kind = np.unique(
         packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
     )

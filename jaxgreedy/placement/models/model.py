@@ -1,17 +1,24 @@
 """What every Gaussian model of a field has: its sites, a mean and a covariance."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, amount
 from .cells import ABSENT
 from .choices import SomeSites, find
+from .labels import PerSite, per_site
 from .sites import Sites
 
 if TYPE_CHECKING:
     from ..covariance.covariance import Need, Offer
+
+
+class MeanError(NamedTuple):
+    variance: np.ndarray  # at each place
+    unsure: np.ndarray  # the sensors, by number, at which there is one
+    rows: np.ndarray  # its covariance with that at each of those
 
 
 class Model(ABC):
@@ -39,6 +46,19 @@ class Model(ABC):
     def nugget(self) -> float | np.ndarray:
         """The variance that is the field's, and that no other site shares."""
         return 0.0
+
+    def mean_error(self, sensors: np.ndarray) -> MeanError | None:
+        """Unless the mean is known everywhere."""
+        return None
+
+    def settings(self) -> dict[str, object]:
+        """What was given or learnt, as far as it is a few numbers."""
+        return {}
+
+    def describe(self) -> dict[str, object]:
+        noise = {"noise_range": [np.min(self.noise), np.max(self.noise)]}
+        noise = noise if np.ndim(self.noise) else {"noise": self.noise}  # type: ignore[dict-item]
+        return {"kind": type(self).__name__, "sites": len(self.support), **noise, **self.settings()}
 
     def places(self, indices: np.ndarray) -> np.ndarray:
         """Where in the support each site, or its twin, is. It may be ABSENT."""
@@ -71,3 +91,23 @@ class Model(ABC):
         full[..., self.support] = values
         full[..., self.sites.twins.copies] = full[..., self.sites.twins.originals]
         return full
+
+
+def on_support(sites: Sites, support: np.ndarray, what: str, given: PerSite) -> float | np.ndarray:
+    """One number if it is the same everywhere, and else one for each place."""
+    values = per_site(sites, what, given)
+    values = values[support if values.strides[0] else support[:1]]
+    if np.isnan(values).any():
+        site = sites.name(support[np.isnan(values).argmax()])
+        raise InputError(f"{what} is missing or NaN at site {site}")
+    return values if np.ptp(values) else float(values[0])
+
+
+def checked_noise(sites: Sites, support: np.ndarray, given: PerSite) -> float | np.ndarray:
+    noise = on_support(sites, support, "noise", given)
+    amount("noise", float(np.min(noise)), zero=True)
+    return noise
+
+
+def in_brief(values: float | np.ndarray) -> str:
+    return f"{np.min(values):.3g} to {np.max(values):.3g}" if np.ndim(values) else f"{values:.6g}"

@@ -11,6 +11,7 @@ USUAL_NAMES = {
     "x": ("x", "easting", "east", "utmx", "xcoord", "coordsx1"),
     "y": ("y", "northing", "north", "utmy", "ycoord", "coordsx2"),
     "z": ("z",),
+    "height": ("elevation", "elev", "elevationm", "altitude", "alt", "height", "z"),
     "id": ("id", "stationid", "siteid", "code", "stationcode", "station", "site", "name"),
     "time": ("time", "date", "datetime", "timestamp", "validtime", "t", "day", "month", "year"),
 }

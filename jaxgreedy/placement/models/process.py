@@ -1,26 +1,30 @@
 """A field described by a kernel."""
 
-from dataclasses import replace
-from functools import cache
+from dataclasses import fields, replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from ...errors import InputError, amount
 from ..covariance import dense, kronecker, local, pivoted
 from ..covariance.covariance import Need, Offer
+from .covariates import Covariates, as_covariates, with_positions
 from .kernels import RBF, Kernel
-from .labels import PerSite, per_site
-from .model import Model
+from .labels import PerSite
+from .model import MeanError, Model, checked_noise, in_brief, on_support
 from .sites import Joined, Sites, SitesLike, as_sites
+from .trend import Trend
 
 
 class GaussianProcess(Model):
     """A field with a kernel, read by sensors whose error has variance `noise`.
 
     `sites` is a `Grid`, `Points`, an (n, d) array or a DataFrame. On the Earth, lengths are in km.
+    `noise` and `mean` are each one number, or one a site.
     """
 
     converged: bool | None = None  # set by `fit`
+    trend: Trend | None = None  # if the mean differs from place to place
 
     def __init__(
         self, sites: SitesLike, kernel: Kernel, noise: PerSite, mean: PerSite = 0.0
@@ -28,21 +32,75 @@ class GaussianProcess(Model):
         self.sites = sites = as_sites(sites)
         self.kernel = checked_kernel(kernel, sites)
         self.support = sites.distinct
-        self.noise = amount("noise", noise, zero=True)
-        self.mean = self._on_support("the mean", mean)
+        self.noise = checked_noise(sites, self.support, noise)
+        self.covariates: dict[str, np.ndarray] = {}
+        self.known = on_support(sites, self.support, "the mean", mean)  # NaN where it is kriged
+        if np.ptp(self.known):
+            self.trend = Trend(self._places, np.asarray(self.known), np.zeros(len(self.support)))
+        sites.warn_of_height()
 
-    def on(self, sites: SitesLike) -> "GaussianProcess":
-        """The same kernel and noise on other sites."""
-        return GaussianProcess(sites, self.kernel, self.noise, np.mean(self.mean))
+    def follow(self, trend: Trend, covariates: dict[str, np.ndarray]) -> "GaussianProcess":
+        """Take the mean from a trend."""
+        flat = not trend.means.var() or (trend.plane_only and not trend.covariates)
+        self.trend, self.known = (None, float(trend.means.mean())) if flat else (trend, np.nan)
+        self.covariates = {} if flat else covariates
+        with_positions(self.sites, self.support[: None if self.covariates else 0], self.covariates)
+        return self
 
-    def extend(self, sites: SitesLike) -> "GaussianProcess":
-        """The same process on its own sites, which keep their order, followed by new ones."""
-        both, kept = Joined(self.sites, as_sites(sites)), self.sites.unmasked
-        mean = np.full(both.size, np.mean(self.mean))
-        mean[: len(kept)] = self.spread(np.broadcast_to(self.mean, self.support.shape))[kept]
-        extended = GaussianProcess(both, self.kernel, self.noise, mean)
+    @cached_property
+    def mean(self) -> float | np.ndarray:  # type: ignore[override]
+        """It is kriged when first asked for, since placing sensors has no need of it."""
+        if self.trend is None or not np.isnan(self.known).any():
+            return self.known
+        return np.where(np.isnan(self.known), self.trend.mean(self._places), self.known)
+
+    def mean_error(self, sensors: np.ndarray) -> MeanError | None:
+        if self.trend is None or not np.isnan(self.known).any():
+            return None
+        return self.trend.error(self._places, sensors)
+
+    def on(
+        self, sites: SitesLike, covariates: Covariates | None = None, noise: PerSite | None = None
+    ) -> "GaussianProcess":
+        """The same field on other sites, with its mean kriged there.
+
+        They need the covariates that the mean was fitted with. Their noise defaults to the median.
+        """
+        sites, names = as_sites(sites), () if self.trend is None else self.trend.covariates
+        if self.trend is not None or np.size(self.kernel.length) > 1:
+            sites = sites.in_space_of(self.sites)
+        given = as_covariates(sites, covariates, names)
+        if given:
+            sites.height = None
+        noise = float(np.median(self.noise)) if noise is None else noise
+        moved = GaussianProcess(sites, self.kernel, noise, 0.0 if self.trend else self.known)
+        moved.converged = self.converged
+        return moved if self.trend is None else moved.follow(self.trend, given)
+
+    def extend(
+        self, sites: SitesLike, covariates: Covariates | None = None, noise: PerSite | None = None
+    ) -> "GaussianProcess":
+        """The same field on its own sites, which keep their order, followed by new ones."""
+        new = self.on(sites, covariates, noise)
+        both = Joined(self.sites, new.sites)
+
+        def joined(old: float | np.ndarray, added: float | np.ndarray) -> np.ndarray:
+            parts = (
+                (m, np.broadcast_to(v, m.support.shape)) for m, v in ((self, old), (new, added))
+            )
+            return np.concatenate([m.spread(values)[m.sites.unmasked] for m, values in parts])
+
+        extended = GaussianProcess(both, self.kernel, joined(self.noise, new.noise))
+        extended.trend, extended.converged = self.trend, self.converged
+        extended.known = (
+            joined(self.known, new.known)[extended.support] if self.trend else self.known
+        )
+        extended.covariates = {
+            name: np.append(values[self.sites.unmasked], new.covariates[name][new.sites.unmasked])
+            for name, values in self.covariates.items()
+        }
         if self.reporting is not None:
-            extended.reporting = np.searchsorted(kept, self.reporting)
+            extended.reporting = np.searchsorted(self.sites.unmasked, self.reporting)
         return extended
 
     @property
@@ -50,32 +108,22 @@ class GaussianProcess(Model):
         return self.noise
 
     def offers(self, need: Need) -> list[Offer]:
-        kernel, n = self.kernel, len(self.support)
-        points = cache(lambda: self.sites.positions(self.support))
-        found = kronecker.offers(self, kernel, need)
+        kernel, points = self.kernel, cache(lambda: self.sites.positions(self.support))
         nearby = local.offers(self, need, kernel, points, kernel.variance)
-        if not need.inverse and n > dense.SMALL:
-            found += nearby
-        if np.all(self.noise):
-            found.append(pivoted.offer(self, need, kernel, points))
-        whole = dense.offer(
-            self,
-            need,
-            lambda layout: dense.of_kernel(kernel, points(), layout),
-            quick=n <= dense.QUICK or not nearby,
-        )
-        return [*found, whole, *nearby]
+        thin = [pivoted.offer(self, need, kernel, points)] if np.all(self.noise) else []
+        whole = dense.or_else(nearby, self, need, kernel, points, thin)
+        return [*kronecker.offers(self, kernel, need), *whole]
 
-    def _on_support(self, what: str, given: PerSite) -> float | np.ndarray:
-        values = per_site(self.sites, what, given)
-        values = values[self.support if values.strides[0] else self.support[:1]]
-        if np.isnan(values).any():
-            site = self.sites.name(self.support[np.isnan(values).argmax()])
-            raise InputError(f"{what} is missing or NaN at site {site}")
-        return values if len(values) > 1 else float(values[0])
+    @property
+    def _places(self) -> np.ndarray:
+        return with_positions(self.sites, self.support, self.covariates)
+
+    def settings(self) -> dict[str, object]:
+        own = {field.name: getattr(self.kernel, field.name) for field in fields(self.kernel)}
+        return {"kernel": type(self.kernel).__name__, **own, "covariates": list(self.covariates)}
 
     def __repr__(self) -> str:
-        return f"GaussianProcess({self.sites}, {self.kernel}, noise={self.noise:.6g})"
+        return f"GaussianProcess({self.sites}, {self.kernel}, noise={in_brief(self.noise)})"
 
 
 def checked_kernel(kernel: Kernel, sites: Sites) -> Kernel:

@@ -105,15 +105,6 @@ def _pooled(values: np.ndarray, same: twins.Twins) -> np.ndarray:
     return values
 
 
-def site_means(values: np.ndarray) -> np.ndarray:
-    """Each site's mean over time. A site with no readings, or a lone snapshot, has that of all."""
-    counts = (~np.isnan(values)).sum(axis=0)
-    if not counts.any():
-        raise InputError("the readings are all NaN")
-    own = (counts > 0) & (np.median(counts[counts > 0]) >= 2)
-    return np.where(own, np.nansum(values, axis=0) / np.maximum(counts, 1), np.nanmean(values))
-
-
 def last_stretch(times: int) -> int:
     """How many of the last times a station may miss and still count as open.
 

@@ -1,8 +1,10 @@
 """Where a field can be measured: a rectilinear grid or scattered points, planar or on the Earth."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -11,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ... import memory
 from ...errors import InputError, numbers
-from . import twins
+from . import gis, twins
 from .names import coordinate_columns, kind_of, usual
 
 EARTH_RADIUS = 6371.0088  # km, the mean radius
@@ -31,6 +33,9 @@ class Sites:
     ids: list[Any] | None = None
     rows: list[Any] | None = None  # the index of the table that they came from
     dims: tuple[Hashable, ...] = ()  # those of the DataArray that they came from
+    height: str | None = None  # a column of their table that gives it, while that is unused
+    order: list[int] | None = None  # of the axes in a position, if not their own
+    crs: Any = None  # their coordinate system, in a form that pyproj reads
     counted: bool = False  # whether the coordinates only count cells
 
     def coordinates(self, indices: np.ndarray) -> np.ndarray:
@@ -67,23 +72,83 @@ class Sites:
 
     def in_space(self, coordinates: np.ndarray) -> np.ndarray:
         if self.lon_lat is None:
-            return coordinates
+            return coordinates if self.order is None else coordinates[self.order]
         lon, lat = np.radians(coordinates[list(self.lon_lat)])
         ring = np.cos(lat)
         return EARTH_RADIUS * np.stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
 
+    def in_space_of(self, other: "Sites") -> "Sites":
+        """These sites, if a position means the same among them as among the others."""
+        systems = [*map(gis.system_of, (self, other))]
+        if None not in systems and systems[0] != systems[1]:
+            moved = self.on_axes_of(other, self.unmasked).T
+            ids = self.ids and [self.ids[i] for i in self.unmasked]
+            points = Points(moved, ids, axis_names=other.axis_names)
+            points.crs, points.order, points.rows = other.crs, other.order, self.rows
+            return points
+        kinds, wanted = ([kind_of(name) for name in s.axis_names] for s in (self, other))
+        if (self.lon_lat is None) != (other.lon_lat is None) or len(kinds) != len(wanted):
+            raise InputError(f"the new sites have axes {self.axis_names}, not {other.axis_names}")
+        if self.lon_lat or kinds == wanted or set(kinds) != set(wanted):
+            return self
+        turned = copy(self)
+        turned.order = [kinds.index(kind) for kind in other._in_order(wanted)]
+        return turned
+
+    def _in_order(self, rows: Any) -> Any:
+        return rows if self.order is None else [rows[axis] for axis in self.order]
+
+    def warn_of_height(self) -> None:
+        if self.height is not None:
+            warnings.warn(
+                f"the column {self.height!r} is unused: it sharpens the mean at new sites if it is "
+                "given to a fit as a covariate",
+                stacklevel=3,
+            )
+            self.height = None
+
     def name(self, index: int) -> str:
         """A site, for a message."""
         return str(self.ids[index] if self.ids else index)
+
+    def labels(self, indices: np.ndarray) -> Any:
+        """Some sites' ids, else their coordinates, else their indices."""
+        if self.ids:
+            return (
+                [self.ids[i] for i in indices.ravel()]
+                if indices.ndim == 1
+                else [*map(self.labels, indices)]
+            )
+        return self.coordinates(indices).T if self.axis_names else indices
+
+    def on_axes_of(self, other: "Sites", indices: np.ndarray) -> np.ndarray:
+        """Some sites' coordinates, in the system and the order of the axes of other sites."""
+        own, wanted = ([kind_of(name) for name in s.axis_names] for s in (self, other))
+        coordinates, systems = self.coordinates(indices), [*map(gis.system_of, (self, other))]
+        if len(own) != len(wanted) or (self.lon_lat and systems[1] is None):
+            raise InputError(
+                f"the axes {self.axis_names} are not the sites' {other.axis_names}, and no "
+                "coordinate system links them"
+            )
+        if None not in systems and systems[0] != systems[1] and len(own) == 2:
+            moved = gis.transform(coordinates[gis.east_and_north(self)], *systems)
+            return moved[np.argsort(gis.east_and_north(other))]
+        return coordinates[[*map(own.index, wanted)]] if set(own) == set(wanted) else coordinates
 
     def describe(self, indices: np.ndarray) -> dict[str, Any]:
         """The ids and coordinates of some sites, as the columns of a table."""
         ids = {"id": [self.ids[i] for i in indices]} if self.ids else {}
         return ids | dict(zip(self.axis_names, self.coordinates(indices), strict=True))
 
-    def _name_axes(self, names: Any, labels: Sequence[Any], geographic: bool) -> None:
+    def _name_axes(self, names: Any, labels: Sequence[Any], geographic: bool, crs: Any) -> None:
         """`labels` are the names that the axes came with, which say in what order they are."""
         count, kinds = len(self.axes), [kind_of(label) for label in labels]
+        if crs is not None:
+            system = gis.system(crs)
+            geographic, self.crs = (
+                system.is_geographic,
+                None if system.is_geographic else system.to_wkt(),
+            )
         if geographic:
             names = ("lat", "lon") if kinds == ["lat", "lon"] else ("lon", "lat")
         elif names is None:
@@ -109,7 +174,8 @@ SitesLike: TypeAlias = Sites | ArrayLike  # an array is (n, d); a DataFrame serv
 class Grid(Sites):
     """Every combination of the axes' values, in C order. `mask` is true where a site exists.
 
-    With `geographic`, the two axes are longitude and latitude in degrees.
+    With `geographic`, the two axes are longitude and latitude in degrees. `crs` names a projected
+    system, so that maps in others can be laid over it.
 
     >>> Grid([0, 1], [10, 20, 30]).coordinates(np.array([4])).ravel().tolist()
     [1.0, 20.0]
@@ -121,6 +187,7 @@ class Grid(Sites):
         mask: ArrayLike | None = None,
         geographic: bool = False,
         axis_names: Sequence[str] | None = None,
+        crs: Any = None,
     ) -> None:
         from .labels import mask_of  # which aligns by the axes, and so imports this module
 
@@ -132,7 +199,7 @@ class Grid(Sites):
         self.shape = tuple(map(len, self.axes))
         require_room(self.shape)
         self.dims = tuple(getattr(axis, "name", None) for axis in axes)
-        self._name_axes(axis_names, self.dims, geographic)
+        self._name_axes(axis_names, self.dims, geographic, crs)
         if mask is not None:
             exists = mask_of(self, "the mask", mask).reshape(self.shape)
             if not exists.any():
@@ -165,13 +232,14 @@ class Points(Sites):
         geographic: bool = False,
         axis_names: Sequence[str] | None = None,
         shape: tuple[int, ...] | None = None,
+        crs: Any = None,
     ) -> None:
         array = numbers("the sites' coordinates", coordinates)
         if array.ndim not in (1, 2) or not len(array):
             raise InputError(f"sites must be an (n, d) array, not of shape {array.shape}")
         self.axes = np.atleast_2d(array.T)
         self.shape = shape or (len(array),)
-        self._name_axes(axis_names, getattr(coordinates, "columns", ()), geographic)
+        self._name_axes(axis_names, getattr(coordinates, "columns", ()), geographic, crs)
         if hasattr(coordinates, "iloc"):
             self.rows = coordinates.index.tolist()  # type: ignore[union-attr]
         if ids is not None:
@@ -189,8 +257,7 @@ class Joined(Points):
 
     def __init__(self, old: Sites, new: Sites) -> None:
         kinds, new_kinds = ([kind_of(name) for name in s.axis_names] for s in (old, new))
-        if (new.lon_lat is None) != (old.lon_lat is None) or len(kinds) != len(new_kinds):
-            raise InputError(f"the new sites have axes {new.axis_names}, not {old.axis_names}")
+        new.in_space_of(old)
         names = ["lon", "lat"] if old.lon_lat else list(old.axis_names)
         self.parts: list[Sites] = [*getattr(old, "parts", [old]), new]
         later = "new" if len(self.parts) == 2 else f"new{len(self.parts) - 1}"
@@ -201,7 +268,8 @@ class Joined(Points):
             blocks.append(sites.coordinates(kept)[order].T)
             ids += [sites.ids[i] if sites.ids else f"{prefix}-{i}" for i in kept.tolist()]
         super().__init__(np.vstack(blocks), ids, axis_names=names)
-        self.rows = old.rows if old.mask is None else None
+        self.crs = old.crs or new.crs
+        self.rows, self.order = old.rows if old.mask is None else None, old.order
         self.twins = twins.across(old.twins.within(old.unmasked), self.twins, len(blocks[0]))
 
     def pieces(self) -> Iterable[tuple[Sites, slice]]:
@@ -229,6 +297,9 @@ def as_sites(sites: Any) -> Sites:
     """Sites from an array or a DataFrame, whose ids are its index or a column of a usual name."""
     if isinstance(sites, Sites):
         return sites
+    crs = None
+    if gis.is_geometry(sites):
+        sites, crs = gis.as_table(sites)
     if not hasattr(sites, "columns"):
         return Points(sites)
     named, index = usual("id", sites.columns), sites.index
@@ -237,7 +308,9 @@ def as_sites(sites: Any) -> Sites:
     labelled = index.name is not None or index.dtype.kind not in "iu"
     numbered = named is None and index.is_unique and not is_counting(index)
     ids = index if labelled or numbered else None if named is None else sites[named]
-    return Points(sites[columns], ids, axis_names=columns)
+    points = Points(sites[columns], ids, axis_names=columns, crs=crs)
+    points.height = usual("height", [name for name in sites.columns if name not in columns])
+    return points
 
 
 def is_counting(labels: Any) -> bool:

@@ -1,7 +1,7 @@
 """Choosing the strategies for a problem, certifying as they go, and checking what comes back."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -16,10 +16,10 @@ from ..criteria.criterion import Criterion
 from ..problem import Problem
 from .greedy import Greedy
 from .lazy import Lazy
-from .network import Given, Network, Search, Strategy
+from .network import Given, Network, Search
 from .rules import Rules
 from .settle import settle
-from .steps import CHUNK, Run, fused, take_steps
+from .steps import CHUNK, Run, fused, start, take_steps
 
 # Selecting the k largest gains costs more than the rest of a step. Past this many cells it is done
 # between chunks, and the certificate is the least over those prefixes.
@@ -28,11 +28,6 @@ _CERTIFY_EVERY_STEP = 2**17
 
 _tighten = fused(tighten, static_argnames="online")
 _empty = jit(Search.empty, static_argnames="slots")
-
-
-@fused
-def _start(strategy: Strategy, search: Search, network: Network) -> Any:
-    return strategy.start(search, network)
 
 
 class Found(NamedTuple):
@@ -67,6 +62,13 @@ class Driver:
             found.append(Found(self.places(network), None))
         return found
 
+    def swapped(self, places: np.ndarray) -> Found:
+        """Other sensors, once no swap helps."""
+        slots = np.arange(len(self.problem.existing), len(places))
+        return Found(
+            self.places(settle(self.search, self.covariance, self.built(places), slots)), None
+        )
+
     def places(self, network: Network) -> np.ndarray:
         cells = np.asarray(network.cells)
         return self.layout.places[cells[cells < len(self.layout.places)]].astype(int)
@@ -90,7 +92,7 @@ class Driver:
             if online or not each_step:
                 self._certify(network, online)
             bounds = jax.device_put(self.bounds.copy()) if each_step else None
-            run = Run(network, _start(strategy, search, network), bounds)
+            run = Run(network, start(strategy, search, network), bounds)
             chunk, due = max(CHUNK, k // 20), 0
             for done in range(0, k, chunk):
                 run = take_steps(strategy, search, run, count := min(chunk, k - done))

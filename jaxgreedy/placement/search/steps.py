@@ -42,6 +42,11 @@ _advance = fused(advance, donate_argnames="run")
 _advance_small = jit(advance, donate_argnames="run", compiler_options=runtime.SERIAL)
 
 
+@fused
+def start(strategy: Strategy, search: Search, network: Network) -> Any:
+    return strategy.start(search, network)
+
+
 def take_steps(strategy: Strategy, search: Search, run: Run, count: int) -> Run:
     most = CHUNK if runtime.on_cpu() else _GPU_STEPS
     kernel = _advance if len(search.rules.allowed) > TILED else _advance_small

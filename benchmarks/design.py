@@ -1,0 +1,79 @@
+"""Designing a network: refined `variance` beside an even spread, closures, and certificates."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+
+import jaxgreedy as jg
+
+from .harness import DATA, Row, seconds, timed
+from .problems import coast, globe, record, square
+
+
+def rows() -> Iterator[Row]:
+    with warnings.catch_warnings(action="ignore"):
+        yield from _comparisons()
+        yield from _closures()
+        yield from _certificates()
+
+
+def _learnt(name: str):
+    readings, sites = record(name)
+    return jg.empirical(readings, sites=sites)
+
+
+def _comparisons() -> Iterator[Row]:
+    scattered = np.random.default_rng(0).random((30_000, 2)) ** 1.5
+    cases = {
+        "300x300 grid, RBF 0.1, k=50": (square(300, 0.1), 50),
+        "masked 1000x1000, Matern 3/2 at 0.05, k=100": (coast(1000, 0.05), 100),
+        "masked 200x200, Matern 3/2 at 0.2, k=30": (coast(200, 0.2), 30),
+        "30,000 uneven sites, Matern 1/2, k=40": (
+            jg.GaussianProcess(scattered, jg.Matern12(0.2), 0.1),
+            40,
+        ),
+        "2-degree globe, Matern 3/2, k=20": (globe(2, 3000), 20),
+    } | {f"{name}, k=20": (_learnt(name), 20) for name in ("ostia", "ozone") if DATA}
+    for work, (model, k) in cases.items():
+        time, shown = timed(lambda model=model, k=k: jg.compare(model, k), 1, warm=False)
+        errors = ", ".join(f"{name} {error:.4g}" for name, error in shown.error.items())
+        met = shown.error["variance"] < shown.error["spread"]
+        yield Row(f"error left: {work}", f"{errors}; {seconds(time)}", "variance under spread", met)
+
+
+def _closures() -> Iterator[Row]:
+    for name in ("pm10", "ozone", "colorado") if DATA else ():
+        readings, sites = record(name)
+        held = round(0.3 * len(readings))
+        model, test = jg.empirical(readings[:-held], sites=sites), readings[-held:]
+        live, count = model.reporting, round(0.3 * len(model.reporting))
+
+        def error(kept: np.ndarray, model=model, test=test, live=live) -> float:
+            errors = jg.predict(model, kept, test[:, kept])[0] - test
+            return np.sqrt(np.nanmean(errors[:, live] ** 2))
+
+        time, found = timed(lambda model=model, count=count: jg.retire(model, count=count), 1)
+        draws = [error(np.random.default_rng(s).permutation(live)[count:]) for s in range(20)]
+        ours = error(found.kept)
+        measured = (
+            f"{ours:.3f} in {seconds(time)}; random {np.mean(draws):.3f}, at best {min(draws):.3f}"
+        )
+        work = f"held-out error with {count} of {len(live)} closed: {name}"
+        yield Row(work, measured, "under the best of 20", ours < min(draws))
+
+
+def _certificates() -> Iterator[Row]:
+    matern = jg.GaussianProcess(square(200, 0.1).sites, jg.Matern32(0.2), 0.1)
+    published = {"ostia": (20, 0.96), "ozone": (10, 0.93), "pm10": (10, 0.87)} if DATA else {}
+    for work, model, k, least in (
+        *((name, _learnt(name), *rest) for name, rest in published.items()),
+        ("200x200 grid, RBF 0.1", square(200, 0.1), 100, 0.98),
+        ("200x200 grid, Matern 3/2 at 0.2", matern, 60, 0.95),
+        ("10^6-site RBF grid, unrefined", square(1000, 0.03), 1000, 0.95),
+    ):
+        plan = jg.place(model, k, refine=k < 1000)
+        time, certified = timed(lambda plan=plan: jg.certify(plan), 1, warm=False)
+        measured = f"{certified.fraction:.1%} in {seconds(time)}; {plan.fraction:.0%} without"
+        met = certified.fraction >= least and time < 60
+        yield Row(f"proved by `certify`: {work}, k={k}", measured, f"{least:.0%}; 60 s", met)

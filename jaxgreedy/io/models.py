@@ -1,0 +1,149 @@
+"""A model on disk: one netCDF file of numbers and text, with nothing in it that could run."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import __version__, memory
+from ..errors import InputError
+from ..files import atomically, check_ending, check_writable
+from ..placement.models.kernels import KERNELS
+from ..placement.models.localised import Blend, Localised
+from ..placement.models.matrix import Matrix
+from ..placement.models.model import Model
+from ..placement.models.process import GaussianProcess
+from ..placement.models.sample import Empirical
+from ..placement.models.sites import Grid, Joined, Points, Sites
+from ..placement.models.trend import Trend
+from ..placement.models.twins import Twins
+from ..results import plain
+from .source import parsing, reading
+
+FORMAT, VERSION = "jaxgreedy-model", 1
+
+Tree = dict[str, Any]  # of JSON's types and arrays
+_SITES = ("mask", "rows", "counted", "order", "crs")  # that no constructor takes
+_EMPIRICAL = ("support", "mean", "factor", "noise", "unseen")
+
+
+def save_model(model: Model, path: Path) -> None:
+    import netCDF4  # slow to import
+
+    check_ending(path, (".nc",))
+    check_writable(path)
+    tree = _from_model(model)
+    file = netCDF4.Dataset(path.name, "w", memory=0)
+
+    def store(value: Any) -> Any:
+        """An array becomes a variable, and the JSON names it."""
+        if not isinstance(value, np.ndarray):
+            return plain(value)
+        name = f"array{len(file.variables)}"
+        dims = [file.createDimension(f"{name}_{a}", m) for a, m in enumerate(value.shape)]
+        kept = value.astype("u1") if value.dtype == bool else value
+        file.createVariable(name, kept.dtype, dims)[...] = kept
+        return {"$array": name, "dtype": value.dtype.name}
+
+    header = {"format": FORMAT, "version": VERSION, "written_by": f"jaxgreedy {__version__}"}
+    file.setncatts(header | {"model": json.dumps(tree, default=store)})
+    with atomically(path) as out:
+        out.write(file.close())
+
+
+def load_model(path: str | Path) -> Model:
+    """The model that `io.write` or `--save-model` saved."""
+    import netCDF4
+
+    with reading(path) as path, parsing("a saved model"), netCDF4.Dataset(path.resolve()) as file:
+        if getattr(file, "format", None) != FORMAT:
+            raise InputError("it is not a saved model")
+        if file.version != VERSION:
+            raise InputError(f"it has version {file.version}, which needs a newer jaxgreedy")
+        size = sum(16 * variable.size for variable in file.variables.values())
+        memory.require(size, "this model", "open it on a larger machine")
+        file.set_auto_maskandscale(False)
+
+        def fetch(item: Tree) -> Any:
+            return (
+                np.asarray(file[item["$array"]][...], item["dtype"]) if "$array" in item else item
+            )
+
+        return _to_model(json.loads(file.model, object_hook=fetch))
+
+
+def _from_model(model: Model) -> Tree:
+    tree: Tree = {"sites": _from_sites(model.sites), "reporting": model.reporting}
+    if isinstance(model, Matrix):
+        return tree | {"matrix": model.matrix}
+    if isinstance(model, Empirical):
+        blend = {"blend": model.blend._asdict()} if isinstance(model, Localised) else {}
+        return tree | {name: getattr(model, name) for name in _EMPIRICAL} | blend
+    assert isinstance(model, GaussianProcess)
+    kernel, trend = model.kernel, model.trend
+    name = next((name for name, kind in KERNELS.items() if type(kernel) is kind), None)
+    if name is None:
+        raise InputError(
+            f"cannot save a model with a {type(kernel).__name__} kernel, which is code"
+        )
+    if trend is not None:
+        trend.settings()
+    return tree | {
+        "kernel": {"name": name, "length": kernel.length, "variance": kernel.variance},
+        "noise": model.noise,
+        "mean": model.known,
+        "covariates": list(model.covariates.items()),
+        "converged": model.converged,
+        "trend": trend and {field.name: getattr(trend, field.name) for field in fields(trend)},
+    }
+
+
+def _to_model(tree: Tree) -> Model:
+    sites = _to_sites(tree["sites"])
+    model: Any
+    if "matrix" in tree:
+        model = Matrix(tree["matrix"])
+        model.sites = sites
+    elif "blend" in tree:
+        model = Localised(sites, *(tree[name] for name in _EMPIRICAL))
+        model.blend = Blend(**tree["blend"])
+    elif "factor" in tree:
+        model = Empirical(sites, *(tree[name] for name in _EMPIRICAL))
+    else:
+        kernel, trend = tree["kernel"], tree["trend"]
+        kernel = KERNELS[kernel["name"]](kernel["length"], kernel["variance"])
+        model = GaussianProcess(sites, kernel, 0.0)
+        model.noise, model.known, model.converged = tree["noise"], tree["mean"], tree["converged"]
+        model.covariates = dict(tree["covariates"])
+        model.trend = trend and Trend(**trend | {"covariates": tuple(trend["covariates"])})
+    model.reporting = tree["reporting"]
+    return model
+
+
+def _from_sites(sites: Sites) -> Tree:
+    tree = {name: getattr(sites, name) for name in _SITES}
+    tree |= {"twins": list(sites.twins), "dims": sites.dims}
+    if isinstance(sites, Joined):
+        return tree | {"parts": [_from_sites(part) for part in sites.parts]}
+    tree |= {"axes": sites.axes, "axis_names": sites.axis_names, "ids": sites.ids}
+    return tree if isinstance(sites, Grid) else tree | {"shape": sites.shape}
+
+
+def _to_sites(tree: Tree) -> Sites:
+    sites: Sites
+    if "parts" in tree:
+        sites, *others = map(_to_sites, tree["parts"])
+        for part in others:
+            sites = Joined(sites, part)
+    elif "shape" in tree:
+        names, shape = tree["axis_names"], tuple(tree["shape"])
+        points = tree["axes"].T.reshape(np.prod(shape), len(names))
+        sites = Points(points, tree["ids"], axis_names=names, shape=shape)
+    else:
+        sites = Grid(*tree["axes"], axis_names=tree["axis_names"])
+        sites.ids = tree["ids"]
+    vars(sites).update({name: tree[name] for name in _SITES})
+    sites.twins, sites.dims = Twins(*tree["twins"]), tuple(tree["dims"])
+    return sites

@@ -1,0 +1,185 @@
+"""A sample covariance, damped with distance and shrunk toward a kernel.
+
+A short record has a low rank, and invents correlations between distant sites. With its covariance
+C, the sites' deviations d and their distance r, this takes, entry by entry,
+
+    scale * ((1 - share) C exp(-r / taper) + share d d' exp(-r / length)) + noise
+
+Each product of two covariances is a covariance, so the whole is positive definite.
+"""
+
+from dataclasses import field
+from functools import cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+from ...compiled import jit, rounded
+from ..covariance import dense, local, lowrank
+from ..covariance.covariance import Need, Offer
+from .kernels import Pairwise
+from .model import in_brief
+from .sample import Empirical
+from .snapshots import Snapshots
+
+_SITES, _SETS, _TIMES = 64, 12, 128  # each fold is tested on so many sets of sites, and times
+_LIMITS = [(-8, 8), (-6, 6), (-6, 6), (-3, 3), (-13, 1)]  # on the logarithms that are searched
+
+
+class Blend(NamedTuple):
+    share: Any
+    taper: Any
+    length: Any
+    scale: Any
+
+    def of(self, sample: Array, deviations: Array, distances: Array) -> Array:
+        """From C, d d' and r."""
+        damped = (1 - self.share) * sample * jnp.exp(-distances / self.taper)
+        return self.scale * (damped + self.share * deviations * jnp.exp(-distances / self.length))
+
+
+class Blended(Pairwise):
+    """A site is its position, its deviation and its column of the sample's factor."""
+
+    blend: Blend
+    axes: int = field(metadata={"static": True})
+    rank: int = field(metadata={"static": True})
+
+    def matrix(self, x: Array, y: Array) -> Array:
+        d = self.axes
+        distances = jnp.sqrt(sum((x[a, :, None] - y[a, None]) ** 2 for a in range(d)))
+        return self.blend.of(x[d + 1 :].T @ y[d + 1 :], jnp.outer(x[d], y[d]), distances)
+
+    def diagonal(self, x: Array) -> Array:
+        sample = lowrank.column_squares(x, self.axes + 1)
+        return self.blend.of(sample, x[self.axes] ** 2, jnp.zeros_like(sample))
+
+    def in_lengths(self, points: Any) -> Any:
+        return points[: self.axes]
+
+    @property
+    def rows(self) -> int:
+        return self.axes + 1 + self.rank
+
+
+class Localised(Empirical):
+    blend: Blend
+
+    @property
+    def nugget(self) -> np.ndarray:
+        return self.noise + self.blend.scale * (1 - self.blend.share) * self.unseen
+
+    def offers(self, need: Need) -> list[Offer]:
+        (rank, n), positions = self.factor.shape, self.sites.positions(self.support)
+        variances, d = np.einsum("rs,rs->s", self.factor, self.factor) + self.unseen, len(positions)
+        kernel = Blended(self.blend, d, lowrank.padded_rank(rank, n))
+
+        @cache
+        def points() -> np.ndarray:
+            rows = np.zeros((kernel.rows, n), order="F")  # a site's column is read as a whole
+            rows[:d], rows[d], rows[d + 1 : d + 1 + rank] = positions, variances**0.5, self.factor
+            return rows
+
+        nearby = local.offers(self, need, kernel, points, variances.max())
+        return dense.or_else(nearby, self, need, kernel, points)
+
+    def settings(self) -> dict[str, object]:
+        return super().settings() | self.blend._asdict()
+
+    def __repr__(self) -> str:
+        (rank, n), (share, taper, length, _) = self.factor.shape, self.blend
+        return (
+            f"Localised({n} sites, rank {rank}, taper={taper:.3g}, {share:.0%} from a kernel of "
+            f"length {length:.3g}, noise={in_brief(self.noise)})"
+        )
+
+
+class Trials(NamedTuple):
+    """Small sets of sites, and for each fold their covariance and their held-out readings."""
+
+    distances: Float[Array, "sets m m"]
+    unseen: Float[Array, "sets m"]
+    noise: Float[Array, "sets m"]  # the user's own, or else a unit
+    samples: Float[Array, "sets folds m m"]
+    tests: Float[Array, "sets folds m t"]
+    seen: Bool[Array, "sets folds m t"]
+
+
+def likeliest_blend(
+    record: Snapshots, positions: np.ndarray, noise: float | np.ndarray | None
+) -> tuple[Blend, float | np.ndarray]:
+    """The blend, and the noise unless it is given, under which held-out times are likeliest.
+
+    The likelihood of a few random sites is that of predicting each from those before it, which is
+    the work that a network's model has to do.
+    """
+    from scipy.optimize import minimize  # slow to import
+
+    random, n = np.random.default_rng(0), positions.shape[1]
+    variances = np.einsum("ts,ts->s", record.anomalies, record.anomalies) / record.freedom
+    varied = np.flatnonzero(variances > 1e-12 * variances.max())  # a constant has no likelihood
+    m, unit = min(_SITES, len(varied)), variances[varied].mean()
+    sets = np.array([random.choice(varied, m, replace=False) for _ in range(_SETS)])
+    apart = np.linalg.norm(positions[:, sets, None] - positions[:, sets[:, None]], axis=0)
+    extent = apart.mean() or 1.0
+    own = np.broadcast_to(unit if noise is None else noise, n)
+    parts = (
+        apart / extent,
+        record.unseen[sets] / unit,
+        own[sets] / unit,
+        *_folds(record, sets, unit),
+    )
+    trials = Trials(*jax.device_put(parts))
+
+    def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = jax.device_get(_loss_and_slope(logs, trials))
+        return (value, slope) if np.isfinite(value) else (1e3, np.zeros_like(logs))
+
+    limits = _LIMITS if noise is None else [*_LIMITS[:-1], (0, 0)]
+    start = np.array([-1.0, 0.5, 0.5, 0, -4 * (noise is None)])
+    logs = minimize(loss, start, jac=True, bounds=limits, options={"ftol": 1e-6}).x
+    share, taper, length, scale = map(float, _blend(logs, np))
+    blend = Blend(share, taper * extent, length * extent, scale)
+    return blend, float(unit * np.exp(logs[-1])) if noise is None else noise
+
+
+def _folds(record: Snapshots, sets: np.ndarray, unit: float) -> tuple[np.ndarray, ...]:
+    samples, tests, seen = [], [], []
+    width = min(rounded(-(-len(record.anomalies) // 5), 16), _TIMES)
+    for fold in record.folds(sets.ravel()):
+        factor, test, known = (x.T.reshape(*sets.shape, -1) for x in fold)
+        step = -(-len(fold.test) // width)
+        more = ((0, 0), (0, 0), (0, width - len(fold.test[::step])))
+        samples.append(factor @ factor.mT / unit)
+        tests.append(np.pad(test[..., ::step], more) / np.sqrt(unit))
+        seen.append(np.pad(known[..., ::step], more))
+    return tuple(np.stack(part, axis=1) for part in (samples, tests, seen))
+
+
+def _blend(logs: Any, xp: Any) -> Blend:
+    return Blend(1 / (1 + xp.exp(-logs[0])), *xp.exp(logs[1:4]))
+
+
+def _loss(logs: Float[Array, " 5"], trials: Trials) -> Float[Array, ""]:
+    """Twice the negative log likelihood a reading. A filled gap helps to predict, untested."""
+    blend = _blend(logs, jnp)
+
+    def one_set(trial: Trials) -> Array:
+        unseen = trial.unseen[None]
+        deviations = jnp.sqrt(trial.samples.diagonal(0, 1, 2) + unseen)
+        outer = deviations[:, :, None] * deviations[:, None]
+        nugget = blend.scale * (1 - blend.share) * trial.unseen + jnp.exp(logs[4]) * trial.noise
+        matrix = blend.of(trial.samples, outer, trial.distances[None]) + jnp.diag(nugget)[None]
+        factor = lax.linalg.cholesky(matrix, symmetrize_input=False)
+        news = lax.linalg.triangular_solve(factor, trial.tests, left_side=True, lower=True)
+        terms = news**2 + 2 * jnp.log(factor.diagonal(0, 1, 2))[..., None]
+        return jnp.where(trial.seen, terms, 0).sum()
+
+    return lax.map(one_set, trials).sum() / trials.seen.astype(float).sum()
+
+
+_loss_and_slope = jit(jax.value_and_grad(_loss))
