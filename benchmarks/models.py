@@ -12,14 +12,13 @@ import jaxgreedy as jg
 from .harness import DATA, Row, in_new_process, seconds
 from .problems import lapack_unit, record
 
-SENSORS = {
-    "ostia": (5, 10, 20, 30, 60),
-    "ozone": (5, 10, 20, 30),
-    "pm10": (5, 10, 20, 30),
-    "wind": (2, 3, 4, 6),
-    "colorado": (15, 30),
+TARGETS = {  # the most held-out error with MI, by k
+    "ostia": {5: 0.521, 10: 0.486, 20: 0.38, 30: 0.34, 60: 0.27},
+    "ozone": {5: 10.85, 10: 8.70, 20: 7.95, 30: 7.0},
+    "pm10": {5: 5.68, 10: 5.08, 20: 4.21, 30: 3.55},
+    "wind": {2: 2.70, 3: 2.27, 4: 2.02, 6: 1.75},
+    "colorado": {15: 1.44, 30: 1.33},
 }
-TARGETS = {("ostia", 20): 0.38, ("ostia", 30): 0.34, ("ostia", 60): 0.27, ("ozone", 30): 7.0}
 
 
 def rows() -> Iterator[Row]:
@@ -41,17 +40,14 @@ def _held_out() -> Iterator[Row]:
     def plain(sites, readings):
         return jg.empirical(readings, sites=sites, localise=False)
 
-    for name, ks in SENSORS.items():
+    for name, ks in TARGETS.items():
         readings, sites = record(name)
         held, before = (jg.holdout(readings, max(ks), sites=sites, learn=x) for x in (None, plain))
         usable = readings[:, held.plan.model.support]
         for k in ks:
             mi, variance, spread = (held.error[plan][k] for plan in ("mi", "variance", "spread"))
             peer = best_error(usable[: -held.times], usable[-held.times :], k)[0]
-            most, covered = (
-                TARGETS.get((name, k), 1.02 * before.error["mi"][k]),
-                held.coverage["mi"][k],
-            )
+            most, covered = ks[k], held.coverage["mi"][k]
             measured = (
                 f"{mi:.3f}, covering {covered:.0%}; `variance` {variance:.3f}, spread {spread:.3f},"
                 f" not localised {before.error['mi'][k]:.3f}, PySensors {peer:.3f}"

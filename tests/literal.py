@@ -21,6 +21,7 @@ def covariance(model):
     C = model.factor.T @ model.factor + np.diag(model.unseen)
     if not hasattr(model, "blend"):
         return C + noise
+    noise = noise + model.own * np.eye(len(points))
     (a, taper, length, scale), r, d = model.blend, cdist(points, points), np.sqrt(C.diagonal())
     return (
         scale * ((1 - a) * C * np.exp(-r / taper) + a * np.outer(d, d) * np.exp(-r / length))

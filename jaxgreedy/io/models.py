@@ -79,7 +79,11 @@ def _from_model(model: Model) -> Tree:
     if isinstance(model, Matrix):
         return tree | {"matrix": model.matrix}
     if isinstance(model, Empirical):
-        blend = {"blend": model.blend._asdict()} if isinstance(model, Localised) else {}
+        blend = (
+            {"blend": model.blend._asdict(), "own": model.own}
+            if isinstance(model, Localised)
+            else {}
+        )
         return tree | {name: getattr(model, name) for name in _EMPIRICAL} | blend
     assert isinstance(model, GaussianProcess)
     kernel, trend = model.kernel, model.trend
@@ -108,7 +112,7 @@ def _to_model(tree: Tree) -> Model:
         model.sites = sites
     elif "blend" in tree:
         model = Localised(sites, *(tree[name] for name in _EMPIRICAL))
-        model.blend = Blend(**tree["blend"])
+        model.blend, model.own = Blend(**tree["blend"]), tree["own"]
     elif "factor" in tree:
         model = Empirical(sites, *(tree[name] for name in _EMPIRICAL))
     else:

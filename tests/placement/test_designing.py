@@ -194,5 +194,15 @@ def test_closures_that_cannot_be_made_say_why(options, cause):
         jg.retire(GRID, **options)
 
 
+def test_a_station_with_quirks_of_its_own_is_kept():
+    random = np.random.default_rng(0)
+    sites = np.r_[random.random((30, 2)), 0.5 + 0.01 * random.random((3, 2))]
+    S = literal.covariance(jg.GaussianProcess(sites, jg.Matern32(0.5), 0.02))
+    readings = random.normal(size=(30, 33)) @ np.linalg.cholesky(S).T
+    readings[:, 31] += random.normal(0, 0.6, 30)
+    model = jg.empirical(readings, sites=sites)
+    assert model.own.argmax() == 31 and 31 in jg.retire(model, count=15).kept
+
+
 def test_every_station_may_close():
     assert jg.retire(GRID, [1, 30], 2).error[-1] == pytest.approx(np.sqrt(2))

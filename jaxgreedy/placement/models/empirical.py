@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ... import runtime
 from ...errors import InputError
 from .labels import PerSite
-from .localised import Localised, likeliest_blend
+from .localised import Localised, likeliest_blend, share_out_noise
 from .model import checked_noise
 from .readings import as_readings, still_reporting
 from .sample import Empirical, likeliest_noise
@@ -64,6 +64,8 @@ def empirical(
         blend, learnt = likeliest_blend(record, sites.positions(support), given)
         model = Localised(sites, support, record.mean, factor, learnt, record.unseen)
         model.blend = blend
+        if given is None:
+            share_out_noise(model, record)
     else:
         learnt = likeliest_noise(record) if given is None else given
         model = Empirical(sites, support, record.mean, factor, learnt, record.unseen)

@@ -27,6 +27,8 @@ from .sample import Empirical
 from .snapshots import Snapshots
 
 _SITES, _SETS, _TIMES = 64, 12, 128  # each fold is tested on so many sets of sites, and times
+_STATIONS = 1000  # up to so many sites, each gets a variance of its own
+_DOUBT = 10  # readings that are taken to have shown none
 _LIMITS = [(-8, 8), (-6, 6), (-6, 6), (-3, 3), (-13, 1)]  # on the logarithms that are searched
 
 
@@ -36,10 +38,10 @@ class Blend(NamedTuple):
     length: Any
     scale: Any
 
-    def of(self, sample: Array, deviations: Array, distances: Array) -> Array:
+    def of(self, sample: Any, deviations: Any, distances: Any, xp: Any = jnp) -> Any:
         """From C, d d' and r."""
-        damped = (1 - self.share) * sample * jnp.exp(-distances / self.taper)
-        return self.scale * (damped + self.share * deviations * jnp.exp(-distances / self.length))
+        damped = (1 - self.share) * sample * xp.exp(-distances / self.taper)
+        return self.scale * (damped + self.share * deviations * xp.exp(-distances / self.length))
 
 
 class Blended(Pairwise):
@@ -68,10 +70,11 @@ class Blended(Pairwise):
 
 class Localised(Empirical):
     blend: Blend
+    own: float | np.ndarray = 0.0  # noise beyond that which all sites have
 
     @property
     def nugget(self) -> np.ndarray:
-        return self.noise + self.blend.scale * (1 - self.blend.share) * self.unseen
+        return self.noise + self.own + self.blend.scale * (1 - self.blend.share) * self.unseen
 
     def offers(self, need: Need) -> list[Offer]:
         (rank, n), positions = self.factor.shape, self.sites.positions(self.support)
@@ -94,7 +97,7 @@ class Localised(Empirical):
         (rank, n), (share, taper, length, _) = self.factor.shape, self.blend
         return (
             f"Localised({n} sites, rank {rank}, taper={taper:.3g}, {share:.0%} from a kernel of "
-            f"length {length:.3g}, noise={in_brief(self.noise)})"
+            f"length {length:.3g}, noise={in_brief(self.noise + self.own)})"
         )
 
 
@@ -145,6 +148,28 @@ def likeliest_blend(
     share, taper, length, scale = map(float, _blend(logs, np))
     blend = Blend(share, taper * extent, length * extent, scale)
     return blend, float(unit * np.exp(logs[-1])) if noise is None else noise
+
+
+def share_out_noise(model: Localised, record: Snapshots) -> None:
+    """Move the noise toward the sites whose held-out readings follow worst from the others'.
+
+    That tells an odd station from one that its neighbours can stand in for. All keep a third.
+    """
+    if len(model.support) > _STATIONS:
+        return
+    positions = model.sites.positions(model.support)
+    apart = np.linalg.norm(positions[:, :, None] - positions[:, None], axis=0)
+    excess, counts = np.zeros((2, len(apart)))
+    for factor, test, seen in record.folds():
+        sample = factor.T @ factor
+        deviations = np.sqrt(sample.diagonal() + model.unseen)
+        matrix = model.blend.of(sample, np.outer(deviations, deviations), apart, np)
+        precision = np.linalg.inv(matrix + np.diag(model.nugget))
+        errors = test @ precision / precision.diagonal()
+        excess += ((errors**2 - 1 / precision.diagonal()) * seen).sum(axis=0)
+        counts += seen.sum(axis=0)
+    model.own = (excess / (counts + _DOUBT) + 2 / 3 * model.noise).clip(0)
+    model.noise = model.noise / 3
 
 
 def _folds(record: Snapshots, sets: np.ndarray, unit: float) -> tuple[np.ndarray, ...]:
