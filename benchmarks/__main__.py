@@ -7,7 +7,18 @@ import sys
 
 import jax
 
-SUITES = ("placement", "quality", "models", "design", "cuts", "asc", "startup", "survey", "gpu")
+SUITES = (
+    "placement",
+    "quality",
+    "models",
+    "design",
+    "cuts",
+    "annealing",
+    "asc",
+    "startup",
+    "survey",
+    "gpu",
+)
 
 
 def main(names: list[str]) -> None:
@@ -26,4 +37,5 @@ def main(names: list[str]) -> None:
             print(f"| the rest | skipped: {error.name} is missing; install the `bench` extra | | |")
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

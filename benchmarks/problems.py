@@ -1,8 +1,10 @@
 """The inputs that several suites share."""
 
+import csv
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 
 import jaxgreedy as jg
 
@@ -68,3 +70,14 @@ def points(model: jg.GaussianProcess) -> np.ndarray:
 
 def complete_graphs(count: int, n: int) -> np.ndarray:
     return np.array([jg.gaussian_graph(n, seed) for seed in range(count)])
+
+
+def random_graph(n: int, edges: int) -> sparse.csr_array:
+    ends = np.random.default_rng(0).integers(0, n, (2, edges), np.int32)
+    listed = sparse.csr_array((np.ones(edges, int), ends), (n, n))
+    return listed + listed.T
+
+
+def best_known() -> dict[str, int]:
+    with (DATA / "graphs/best_known.csv").open() as file:
+        return {entry["name"]: int(entry["value"]) for entry in csv.DictReader(file)}

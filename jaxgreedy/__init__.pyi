@@ -13,6 +13,8 @@ from .errors import TooLarge as TooLarge
 from .io.models import load_model as load_model
 from .maxcut.cut import Cut as Cut
 from .maxcut.cut import cut as cut
+from .maxcut.quadratic import ising as ising
+from .maxcut.quadratic import qubo as qubo
 from .maxcut.traces import Contraction as Contraction
 from .maxcut.traces import Labelling as Labelling
 from .placement.certify import certify as certify

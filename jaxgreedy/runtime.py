@@ -28,6 +28,7 @@ T = TypeVar("T")
 # better than the tree that XLA would make of it, and a native loop cannot call XLA's libraries.
 FUSED = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
 NATIVE = FUSED | {"xla_cpu_experimental_ynn_fusion_type": ""}
+WIDE = NATIVE | {"xla_cpu_prefer_vector_width": 512}  # where the processor has such registers
 # Handing half of a small array to another thread takes longer than the work.
 SERIAL = {"xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner"}
 

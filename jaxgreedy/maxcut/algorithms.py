@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -22,11 +23,12 @@ ALGORITHMS: dict[str, Algorithm] = {
 }
 
 
-def named(algorithm: str | Algorithm) -> tuple[str, Algorithm]:
+def named(algorithm: str | Algorithm, others: tuple[str, ...] = ()) -> tuple[str, Any]:
+    """Its name and its function, which is None for one of the `others`."""
     if callable(algorithm):
         return getattr(algorithm, "__name__", "custom"), algorithm
-    name = one_of("algorithm", algorithm, ALGORITHMS)
-    return name, ALGORITHMS[name]
+    name = one_of("algorithm", algorithm, [*ALGORITHMS, *others])
+    return name, ALGORITHMS.get(name)
 
 
 def built_in(algorithm: Algorithm) -> bool:

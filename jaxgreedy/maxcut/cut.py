@@ -1,19 +1,23 @@
 """`cut`: from the user's graphs to their cuts."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jax
 import numpy as np
 
 from .. import runtime
-from ..errors import whole
+from ..errors import InputError, amount, whole
 from ..results import Result, Table
 from .algorithms import Algorithm, named
-from .inputs import as_graphs
+from .effort import Effort, Seconds, Sweeps
+from .inputs import UserGraph, as_graphs
 from .solve import solve_all
 
 MAX_RESTARTS = 1_000_000
+_HYPERPLANES = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,8 +31,17 @@ class Cut(Result):
     value: Any
     algorithm: str
     device: str
+    upper_bound: Any = None  # on the weight of any cut, if it was asked for
 
-    exported = ("side", "value", "algorithm", "device")
+    exported = ("side", "value", "algorithm", "device", "upper_bound", "fraction")
+
+    @property
+    def fraction(self) -> Any:
+        """The cut is sure to have this share of the heaviest one's weight."""
+        if self.upper_bound is None:
+            return None
+        value, most = np.asarray(self.value, float), np.asarray(self.upper_bound)
+        return np.divide(value, most, np.array(value >= 0, float), where=most > 0).clip(0, 1)[()]
 
     @property
     def partition(self) -> tuple[set[Any], set[Any]]:
@@ -38,7 +51,8 @@ class Cut(Result):
         return {v for v, side in pairs if side}, {v for v, side in pairs if not side}
 
     def __getitem__(self, graph: int) -> "Cut":
-        return replace(self, value=self.value[graph], side=self.side[graph])
+        bound = None if self.upper_bound is None else self.upper_bound[graph]
+        return replace(self, value=self.value[graph], side=self.side[graph], upper_bound=bound)
 
     def __iter__(self) -> Iterator["Cut"]:
         return (self[graph] for graph in range(len(self)))
@@ -52,52 +66,117 @@ class Cut(Result):
     def table(self) -> Table:
         if np.ndim(self.value):
             sizes = [len(side) for side in self.side]
-            return {"graph": range(len(self)), "vertices": sizes, "value": self.value}
+            bounds = {} if self.upper_bound is None else {"upper_bound": self.upper_bound}
+            return {"graph": range(len(self)), "vertices": sizes, "value": self.value, **bounds}
         if isinstance(self.side, dict):
             return {"vertex": list(self.side), "side": list(self.side.values())}
         return {"vertex": range(len(self.side)), "side": self.side}
 
     def summary(self) -> list[str]:
         found = f"{len(self)} cuts" if np.ndim(self.value) else f"A cut of weight {self.value}"
-        return [f"{found} by {self.algorithm} on {self.device}."]
+        return [f"{found} by {self.algorithm} on {self.device}.", *self.remarks("sweeps=1000")]
+
+    def remarks(self, more: str) -> list[str]:
+        """What is proved, and how to get `more`."""
+        lines = []
+        if self.upper_bound is not None:
+            percent = math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
+            subject = "Each" if np.size(self.value) > 1 else "That"
+            lines.append(f"{subject} is at least {percent:g}% of the best possible.")
+        if self.algorithm != "anneal" and not np.all(self.fraction == 1):
+            lines.append(f"For a heavier cut, anneal with {more}.")
+        return lines
 
 
 @runtime.precise
 def cut(
     weights: Any,
     algorithm: str | Algorithm = "sg3",
-    restarts: int = 1,
+    restarts: int | None = None,
     refine: bool = False,
     *,
     shuffle: bool = False,
     seed: int = 0,
+    sweeps: int | None = None,
+    seconds: float | None = None,
+    start: Any = None,
+    bound: bool = False,
 ) -> Cut:
-    """A heavy cut of each graph, found greedily.
+    """A heavy cut of each graph: greedy, or annealed given `sweeps` or `seconds`.
 
     Args:
         weights: an (n, n) or (batch, n, n) array, a SciPy sparse matrix, a networkx graph or a list
             of graphs. A missing edge weighs 0 and self-loops are never cut.
-        algorithm: `d2greedy`, `rdgreedy`, `sg`, `sg3`, `ec`, or a function like them.
+        algorithm: `d2greedy`, `rdgreedy`, `sg`, `sg3`, `ec`, a function like them, or `gw`.
         restarts: keep the best of so many runs. All but the first take the vertices in a random
-            order and start from a random pair.
+            order and start from a random pair. They are annealing's replicas, and the hyperplanes
+            of `gw`. By default there is one greedy run, and those choose their own number.
         refine: after each run, flip single vertices until none helps.
         shuffle: take the vertices in a random order in the first run too.
+        sweeps: anneal for so many. The result is never lighter than the algorithm's or `start`.
+        seconds: anneal for so long in all, compiling aside. The result may differ between runs.
+        start: a `Cut`, or a side as it holds one, to anneal or refine.
+        bound: also prove how heavy a cut can be.
 
     >>> cut([[0, 1, 3], [1, 0, 2], [3, 2, 0]]).value
     5
     """
-    name, function = named(algorithm)
-    restarts, key = whole("restarts", restarts, 1, MAX_RESTARTS), runtime.random_key(seed)
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in (weights, seed)):
+        raise InputError(
+            "cut checks its input and returns NumPy, so it cannot run under jit or vmap. Pass it a "
+            "batch, or use the pure kernels in jaxgreedy.maxcut: anneal.anneal, contraction.ec, "
+            "and d2greedy, rdgreedy, sg and sg3 in double_greedy"
+        )
+    effort, key = _effort(sweeps, seconds), runtime.random_key(seed)
+    name, function = named(algorithm, ("gw",))
+    restarts = None if restarts is None else whole("restarts", restarts, 1, MAX_RESTARTS)
+    if start is not None and effort is None and not refine:
+        raise InputError("a start is for annealing or refining: give sweeps, seconds or refine")
     graphs, batch = as_graphs(weights)
-    sides = solve_all(graphs, function, restarts, bool(refine), bool(shuffle), key)
+    starts = _starts(start, graphs, batch)
+    beyond = effort is not None or start is not None or function is None
+    if beyond or bound:
+        from .beyond import Work, anneal_all  # SciPy's graphs are slow to import
+
+        works = [Work(graph, int(seed)) for graph in graphs]
+    if function is None:
+        sides = [work.rounded(restarts or _HYPERPLANES) for work in works]
+    else:
+        runs = 1 if effort else restarts or 1
+        sides = solve_all(graphs, function, runs, bool(refine), bool(shuffle), key)
+    if beyond:
+        others = anneal_all(works, starts, effort, restarts) if effort else starts
+        for i, (work, *found) in enumerate(zip(works, sides, starts, others, strict=True)):
+            sides[i] = work.best([side for side in found if side is not None], bool(refine))
+
     values = [graph.value(side) for graph, side in zip(graphs, sides, strict=True)]
+    bounds: Any = np.array([work.upper_bound() for work in works]) if bound else None
     answers: Any = [
         dict(zip(graph.nodes or (), side.tolist(), strict=True)) if graph.named else side
         for graph, side in zip(graphs, sides, strict=True)
     ]
-    if not batch:
-        return Cut(answers[0], values[0], name, runtime.device_name())
-    if all(not graph.named and graph.size == graphs[0].size for graph in graphs):
+    if batch and all(not graph.named and graph.size == graphs[0].size for graph in graphs):
         answers = np.stack(answers)
     alike = len({type(value) for value in values}) == 1 and max(map(abs, values)) < 2**63
-    return Cut(answers, np.array(values, None if alike else object), name, runtime.device_name())
+    numbers = np.array(values, None if alike and batch else object)
+    cuts = Cut(answers, numbers, "anneal" if effort else name, runtime.device_name(), bounds)
+    return cuts if batch else cuts[0]
+
+
+def _effort(sweeps: int | None, seconds: float | None) -> Effort | None:
+    if sweeps is not None and seconds is not None:
+        raise InputError("give sweeps or seconds, not both")
+    if seconds is not None:
+        return Seconds(amount("seconds", seconds))
+    return None if sweeps is None else Sweeps(whole("sweeps", sweeps, 1))
+
+
+def _starts(start: Any, graphs: list[UserGraph], batch: bool) -> list[np.ndarray | None]:
+    if start is None:
+        return [None] * len(graphs)
+    start = start.side if isinstance(start, Cut) else start
+    if batch and len(start) != len(graphs):
+        raise InputError(f"there are {len(start)} starts for {len(graphs)} graphs")
+    return [
+        graph.side(side) for graph, side in zip(graphs, start if batch else [start], strict=True)
+    ]

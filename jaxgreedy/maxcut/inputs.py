@@ -61,6 +61,18 @@ class UserGraph:
         )
         return Sparse(*parts)
 
+    def side(self, given: Any) -> np.ndarray:
+        """From true and false, 1 and 0 or 1 and -1, by vertex. A dict or a Series goes by name."""
+        if hasattr(given, "keys"):
+            nodes, given = self.nodes or range(self.size), dict(given)
+            if missing := [node for node in nodes if node not in given]:
+                raise InputError(f"the start has no side for the vertex {missing[0]!r}")
+            given = [given[node] for node in nodes]
+        side = numbers("the start", given)
+        if side.shape != (self.size,) or not np.isin(side, (-1, 0, 1)).all():
+            raise InputError(f"the start must be true or false for each of {self.size} vertices")
+        return side > 0
+
     def value(self, side: np.ndarray) -> Any:
         """The weight of a cut, exact for integers of any size."""
         if self.sparse:

@@ -1,0 +1,82 @@
+"""What `cut` does beyond the greedy algorithms: annealing, Goemans-Williamson and the bound."""
+
+import math
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import memory, runtime
+from ..progress import progress
+from . import relaxation
+from .best import Best, Edges
+from .colouring import Laid, lay
+from .cooling import Cooling
+from .effort import Effort, Seconds
+from .inputs import UserGraph
+
+
+@dataclass
+class Work:
+    """On one graph. The layout and the vectors are made once, whatever asks for them."""
+
+    graph: UserGraph
+    seed: int
+
+    @cached_property
+    def laid(self) -> Laid:
+        graph = self.graph
+        edges = graph.matrix.nnz if graph.sparse else graph.size**2
+        job = f"annealing or bounding a graph of {graph.size:,} vertices and {edges // 2:,} edges"
+        if edges > 2**17:  # small ones come in thousands, and asking takes time
+            memory.require(100 * edges + 700 * graph.size, job, "cut it greedily")
+        return lay(graph)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return relaxation.vectors(self.laid, self.seed)
+
+    def rounded(self, count: int) -> np.ndarray:
+        return relaxation.hyperplanes(self.laid, self.vectors, count, self.seed) > 0
+
+    def upper_bound(self) -> float:
+        bound = relaxation.upper_bound(self.laid, self.vectors, self.seed)
+        weights = self.laid.matrix.data
+        return float(math.floor(bound)) if (weights == weights.round()).all() else bound
+
+    def best(self, sides: list[np.ndarray], refine: bool) -> np.ndarray:
+        stacked = np.array([*map(Edges(self.graph).climb, sides)] if refine else sides)
+        best = Best(self.graph, refine=False, compared=True)
+        best.offer(stacked, self.laid.scores(np.where(stacked.T, 1.0, -1.0)))
+        return best.side
+
+
+def anneal_all(
+    works: list[Work], starts: list[Any], effort: Effort, replicas: int | None
+) -> list[np.ndarray]:
+    """The annealed side of each graph."""
+    lanes = len(runtime.lanes())
+    apart = len(works) >= lanes > 1  # each graph gets a core, and not each group of replicas
+    turns = -(-len(works) // lanes) if apart else len(works)
+
+    def one(number: int) -> np.ndarray:
+        began, work, own = time.monotonic(), works[number], effort
+        cooling = Cooling(work.laid, replicas, work.seed)
+        if isinstance(own, Seconds):  # compiling is the one thing that they do not count
+            left = own.length / turns - (time.monotonic() - began)
+            own = Seconds(max(left, own.length / turns / 4))
+            cooling.compile()
+        start = None if starts[number] is None else np.where(starts[number], 1, -1).astype(np.int8)
+        return cooling.run(own, start, parallel=not apart) > 0
+
+    numbers, sides = range(len(works)), []
+    size = max(100 * work.graph.matrix.size for work in works)
+    found = runtime.in_parallel(one, numbers, size) if apart else (one(i) for i in numbers)
+    with closing(found), progress("annealing", len(works)) as report:
+        for side in found:
+            sides.append(side)
+            report(len(sides))
+    return sides

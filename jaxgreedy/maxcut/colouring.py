@@ -1,0 +1,111 @@
+"""Laying a user's graph out in blocks: colour it, and sort each colour's vertices by degree."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Int
+from scipy import sparse
+
+from .. import runtime
+from ..compiled import jit, rounded
+from ..selection import get, put
+from .blocks import Blocks
+from .inputs import UserGraph
+
+
+@dataclass(frozen=True)
+class Laid:
+    """A graph, and the same in blocks with its weights divided by `scale`."""
+
+    matrix: Any  # in float64, sparse, with no self-loops
+    blocks: Blocks
+    rows: np.ndarray  # of each vertex in a sweep's state
+    size: int  # of that state
+    norms: np.ndarray  # how far each vertex's field strays, in units of `scale`
+    scale: float
+
+    @property
+    def work(self) -> int:
+        """Of one sweep, in edges."""
+        return self.matrix.nnz + 4 * self.matrix.shape[0]
+
+    def scores(self, spins: np.ndarray) -> np.ndarray:
+        """Four times the weight of each column's cut, less a constant."""
+        return -np.einsum("vr,vr->r", self.matrix @ spins, spins)
+
+
+def lay(graph: UserGraph) -> Laid:
+    matrix = (
+        graph.matrix.astype(float, copy=False) if graph.sparse else sparse.csr_array(graph.dense())
+    )
+    n, degrees = graph.size, np.diff(matrix.indptr)
+    largest = abs(matrix.data).max(initial=0) or 1.0
+    weights, owners = matrix.data / largest, np.repeat(np.arange(n, dtype=np.int32), degrees)
+    sums, squares = (np.bincount(owners, x, n) for x in (weights, weights**2))
+    # A weight that all pairs share only keeps the sides level, at a cost of that weight a flip.
+    norms = np.sqrt((squares - sums**2 / n + (sums / n) ** 2).clip(0))
+    typical = np.median(norms[norms > 0]) if norms.any() else 1.0
+
+    order = np.argsort(-degrees, kind="stable")
+    colours = _colours(matrix, order)
+    order = order[np.argsort(colours[order], kind="stable")]
+    members = np.bincount(colours)
+    widths = (16, 4, 1) if runtime.on_cpu() else (2**16, 4096, 256, 16, 1)
+    width = next(w for w in widths if (-members % w).sum() <= (n / 4 if w > 1 else 0))
+    firsts = np.cumsum([0, *(members + -members % width)])
+    rows = np.empty(n, np.int32)
+    rows[order] = np.arange(n) + np.repeat(firsts[:-1] - members.cumsum() + members, members)
+
+    count, size = int(firsts[-1]) // width, rounded(int(firsts[-1]), 256, steps=2)
+    depth = 2 if matrix.nnz < 8 * n else 4 if width > 1 else 8
+    deepest = np.zeros(size, int)
+    deepest[rows] = degrees
+    slices = np.cumsum([0, *np.maximum(-(-deepest.reshape(-1, width).max(axis=1) // depth), 1)])
+    shape = rounded(int(slices[count]), 256, steps=2), depth, width
+    starts = (
+        slices[rows // width] * depth * width + rows % width - matrix.indptr[:-1] * np.int64(width)
+    )
+    at = np.repeat(starts, degrees) + width * np.arange(matrix.nnz)
+    ends, scaled = runtime.aligned(shape, np.int32), runtime.aligned(shape, np.float32)
+    ends.ravel()[at], scaled.ravel()[at] = (
+        rows[matrix.indices],
+        (weights / typical).clip(-1e30, 1e30),
+    )
+    blocks = Blocks(*jax.device_put((ends, scaled, slices.astype(np.int32), np.int32(count))))
+    return Laid(matrix, blocks, rows, size, norms / typical, float(largest * typical))
+
+
+def _colours(matrix: Any, order: np.ndarray) -> np.ndarray:
+    n = len(order)
+    if matrix.nnz > n * n / 3:
+        return np.arange(n)
+    size, edges = rounded(n + 1, 4096), rounded(matrix.nnz, 2**14)
+    parts = ((order, size), (matrix.indptr, size), (matrix.indices, edges))
+    padded = [np.pad(part.astype(np.int32), (0, length - len(part))) for part, length in parts]
+    with jax.default_device(jax.devices("cpu")[0]):  # it is one vertex after another
+        return np.asarray(_greedily(np.array([n], np.int32), *padded))[0, :n]
+
+
+@jit(compiler_options=runtime.NATIVE)
+def _greedily(count: Int[Array, " 1"], *graph: Array) -> Int[Array, "1 n"]:
+    """Each vertex in order takes the first colour that no neighbour has."""
+
+    def colour(n: Array, order: Array, offsets: Array, ends: Array) -> Array:
+        def one(turn: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            (colours, seen), v = state, get(order, turn)
+
+            def mark(edge: Array, seen: Array) -> Array:
+                return put(seen, get(colours, get(ends, edge)), v)
+
+            seen = lax.fori_loop(get(offsets, v), get(offsets, v + 1), mark, seen)
+            free = lax.while_loop(lambda c: get(seen, c) == v, lambda c: c + 1, jnp.int32(0))
+            return put(colours, v, free), seen
+
+        none = jnp.full_like(order, len(order) - 1)
+        return lax.fori_loop(jnp.int32(0), n, one, (none, jnp.full_like(order, -1)))[0]
+
+    return runtime.each(colour, count, shared=graph)

@@ -1,0 +1,123 @@
+"""Annealing a user's graph, in rounds.
+
+A round cools a group of replicas, now and then replacing the worst by the best, and recombines
+them. The first starts hot and at random. Later ones warm the best cut a little, so that the
+replicas differ only in patches. With effort to spare, all that is done again afresh.
+"""
+
+from contextlib import closing
+from functools import reduce
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array, Int, Int8
+
+from .. import runtime
+from ..compiled import jit
+from .anneal import COLD, HOT, Schedule, cool
+from .blocks import Blocks
+from .colouring import Laid
+from .effort import MOST_SWEEPS, Effort, Seconds, Sweeps
+from .recombine import Recombiner
+
+LANES = 32  # replicas that share the cost of each edge
+_WARM = 0.25
+_ROUND, _MOST_ROUNDS = 1500, 6  # there is a later round for each so many sweeps
+_CULLED = 6  # replicas
+_TABLE = 2**15  # draws
+
+
+class Cooling:
+    def __init__(self, laid: Laid, replicas: int | None, seed: int) -> None:
+        self.laid, self.seed, self.recombine = laid, seed, Recombiner(laid.matrix)
+        self.asked = replicas is not None
+        replicas = replicas or (2 if laid.size > 2**17 else 2 * LANES)  # a huge graph wants sweeps
+        self.lanes = LANES if replicas > 4 else 1
+        self.groups = -(-replicas // self.lanes)
+        norms = laid.norms[laid.norms > 0] if laid.norms.any() else np.ones(1)
+        # Hubs and the heaviest edges freeze early, and the rest must not wait for them.
+        low, high = np.quantile(norms, [0.25, 0.9])
+        self.high = np.sqrt(np.mean(norms.clip(max=high) ** 2))
+        self.low = min(low, self.high)
+
+    def compile(self) -> None:
+        self._cooled(Sweeps(1), None, np.random.default_rng(0))
+
+    def run(self, effort: Effort, start: np.ndarray | None, parallel: bool) -> np.ndarray:
+        """The spins of the best cut found. The groups share the cores if `parallel`."""
+        lanes, groups = len(runtime.lanes()) if parallel else 1, self.groups
+        if isinstance(effort, Seconds):
+            groups = groups if self.asked else lanes
+            effort = Seconds(effort.length / -(-groups // lanes))
+
+        def group(number: int) -> np.ndarray:
+            return self._course(effort, start, np.random.default_rng([self.seed, number]))
+
+        if not parallel:
+            return reduce(self.recombine, map(group, range(groups)))
+        size = 20 * self.laid.size * self.lanes + 30 * self.laid.matrix.nnz
+        with closing(runtime.in_parallel(group, range(groups), size)) as found:
+            return reduce(self.recombine, found)
+
+    def _course(
+        self, effort: Effort, start: np.ndarray | None, random: np.random.Generator
+    ) -> np.ndarray:
+        sweeps = effort.sweeps(self.laid.work)
+        found: Any = None
+        afresh = int(np.clip(sweeps // max(2000, 2 * len(self.laid.rows)), 1, 10_000))
+        later = int(min(sweeps / afresh // _ROUND, _MOST_ROUNDS))
+        for whole in effort.parts(np.ones(afresh)):
+            best: Any = start
+            for part in whole.parts(np.array([max(later, 1), *[1] * later])):
+                best = self._merged(self._cooled(part, best, random), best, part)
+            found, start = best if found is None else self.recombine(found, best), None
+        return found
+
+    def _cooled(
+        self, effort: Effort, start: np.ndarray | None, random: np.random.Generator
+    ) -> np.ndarray:
+        """The spins of each replica, a column each."""
+        laid, table = self.laid, _TABLE // self.lanes
+        spins = 2 * random.integers(0, 2, (1, laid.size, self.lanes), np.int8) - 1
+        if start is not None:
+            spins[0, laid.rows] = start[:, None]
+        shape = table + laid.blocks.ends.shape[-1], self.lanes
+        draws = jax.device_put(random.standard_exponential(shape, np.float32))
+        hot, cold, since = (HOT if start is None else _WARM) * self.high, COLD * self.low, 0
+        for progress in effort.calls(laid.work):
+            temperatures, count = np.zeros(MOST_SWEEPS, np.float32), len(progress)
+            # A GPU runs the padding too, which at no temperature only helps.
+            temperatures[:count] = hot + (cold - hot) * progress
+            temperatures[max(count - 2, 0) :] *= progress[-1] < 1
+            parts: Any = temperatures, random.integers(0, table, MOST_SWEEPS, np.int32), draws
+            schedule = Schedule(*parts)
+            spins = runtime.checkpoint(
+                _cool(spins, np.array([count], np.int32), laid.blocks, schedule)
+            )
+            since += count
+            if self.lanes > 1 and start is None and since >= 100 and 0.2 < progress[-1] < 0.9:
+                spins, since = np.array(spins), 0
+                order = self._ranked(spins[0, laid.rows])
+                spins[0][:, order[-_CULLED:]] = spins[0][:, order[:_CULLED]]
+        return np.asarray(spins)[0, laid.rows]
+
+    def _merged(self, spins: np.ndarray, start: np.ndarray | None, effort: Effort) -> np.ndarray:
+        best, *others = np.ascontiguousarray(spins.T[self._ranked(spins)])
+        if start is not None:
+            best = self.recombine(best, start)
+        for done, other in enumerate(others):
+            if not effort.allows_merge(done):
+                break
+            best = self.recombine(best, other)
+        return best
+
+    def _ranked(self, spins: np.ndarray) -> np.ndarray:
+        return np.argsort(-self.laid.scores(spins.astype(float)), kind="stable")
+
+
+@jit(compiler_options=runtime.WIDE)
+def _cool(
+    spins: Int8[Array, "1 n lanes"], count: Int[Array, " 1"], blocks: Blocks, schedule: Schedule
+) -> Int8[Array, "1 n lanes"]:
+    return runtime.each(cool, spins, count, shared=(blocks, schedule))
