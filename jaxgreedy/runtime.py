@@ -193,6 +193,21 @@ def in_parallel(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def meanwhile(work: Callable[[], T]) -> Future[T]:
+    """Start some work on another thread, with the caller's settings."""
+    chosen = jax.config.values["jax_default_device"]
+
+    @precise
+    def run() -> T:
+        with jax.default_device(chosen):
+            return work()
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(run)
+    pool.shutdown(wait=False)
+    return future
+
+
 def checkpoint(result: T) -> T:
     """Wait for one part of a long chunk, and end the chunk if its caller has stopped.
 

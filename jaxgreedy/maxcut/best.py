@@ -47,8 +47,7 @@ def _doubt(graph: UserGraph) -> float:
     total = sizes.sum()
     if weights.dtype.kind != "f":
         return _ROUNDING * total if total >= 2**52 else 0
-    hidden = np.count_nonzero(sizes < _ROUNDING * total) > np.count_nonzero(sizes == 0)
-    return _ROUNDING * total if hidden else 0
+    return _ROUNDING * total if sizes[sizes < _ROUNDING * total].any() else 0
 
 
 class Edges:

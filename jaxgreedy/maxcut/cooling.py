@@ -113,6 +113,8 @@ class Cooling:
         return best
 
     def _ranked(self, spins: np.ndarray) -> np.ndarray:
+        if self.lanes == 1:
+            return np.zeros(1, int)
         return np.argsort(-self.laid.scores(spins.astype(float)), kind="stable")
 
 

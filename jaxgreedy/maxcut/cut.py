@@ -139,13 +139,18 @@ def cut(
         from .beyond import Work, anneal_all  # SciPy's graphs are slow to import
 
         works = [Work(graph, int(seed)) for graph in graphs]
-    if function is None:
-        sides = [work.rounded(restarts or _HYPERPLANES) for work in works]
-    else:
+
+    def plain() -> list[np.ndarray]:
+        if function is None:
+            return [work.rounded(restarts or _HYPERPLANES) for work in works]
         runs = 1 if effort else restarts or 1
-        sides = solve_all(graphs, function, runs, bool(refine), bool(shuffle), key)
+        return solve_all(graphs, function, runs, bool(refine), bool(shuffle), key)
+
+    # On a huge graph the greedy cut takes as long as laying it out and annealing it.
+    early = runtime.meanwhile(plain) if effort and function and len(graphs) == 1 else None
+    others = anneal_all(works, starts, effort, restarts) if effort else starts
+    sides = early.result() if early else plain()
     if beyond:
-        others = anneal_all(works, starts, effort, restarts) if effort else starts
         for i, (work, *found) in enumerate(zip(works, sides, starts, others, strict=True)):
             sides[i] = work.best([side for side in found if side is not None], bool(refine))
 

@@ -78,6 +78,8 @@ class UserGraph:
         if self.sparse:
             rows = np.repeat(side, np.diff(self.matrix.indptr))
             crossing = self.matrix.data[rows & ~side[self.matrix.indices]]
+        elif self.matrix.dtype.kind == "f":
+            return float(side.astype(float) @ self.matrix @ (~side).astype(float))
         else:
             crossing = self.matrix[side].compress(~side, axis=1)
         if crossing.dtype.kind == "f":
@@ -194,5 +196,6 @@ def _from_networkx(graph: Any) -> UserGraph:
 
 
 def _check_total(weights: np.ndarray) -> None:
-    if weights.size and max(weights.max(), -weights.min()) > _LARGEST_TOTAL / weights.size:
+    ordinary = np.isfinite(np.vdot(weights, weights))  # one quick pass
+    if not ordinary and max(weights.max(), -weights.min()) > _LARGEST_TOTAL / weights.size:
         raise InputError("the weights are so large that their sum overflows: scale them down")
