@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import runtime
+from .. import memory, runtime
 from ..errors import InputError, amount, whole
 from ..results import Result, Table
 from .covariance.choose import choose
@@ -84,6 +84,8 @@ def holdout(
     """
     require_known(options, Options)
     values, sites = as_readings(readings, sites)
+    job = f"a holdout on {values.size:,} readings"
+    memory.require(64 * values.size, job, "use fewer times or sites")
     held = round(amount("the held-out fraction", fraction) * len(values))
     if not 1 <= held <= len(values) - 2:
         raise InputError(

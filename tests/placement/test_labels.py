@@ -143,6 +143,7 @@ def test_whole_numbers_from_a_table_are_labels(stations, form):
         assert plan.existing.tolist() == list(range(12))
     shuffled = table.sample(frac=1, random_state=0)
     assert offered(model, shuffled.cost > 9) == [9, 10, 11]
+    assert offered(model, {10: True, 11: False}) == [9]
     assert offered(model, table.index[table.cost > 9]) == [9, 10, 11]
     assert jg.place(model, costs=shuffled.cost, budget=1).sites == [1]
     plan = jg.place(model, 3)

@@ -126,6 +126,12 @@ def test_a_holdout_puts_no_sensor_at_a_closed_station(closing):
     assert "12 sites that still report; 8 more" in str(held)
 
 
+def test_a_holdout_past_the_memory_cap_is_refused(monkeypatch):
+    monkeypatch.setenv("JAXGREEDY_MEMORY_GB", "5M")
+    with pytest.raises(jg.TooLarge, match="a holdout on 100,000 readings"):
+        jg.holdout(np.random.default_rng(0).normal(size=(100, 1000)), 5)
+
+
 def test_only_stations_that_still_report_count_as_built(closing, command, tmp_path):
     closing[0].to_csv(sites := tmp_path / "sites.csv")
     closing[1].to_csv(readings := tmp_path / "readings.csv", index_label="time")

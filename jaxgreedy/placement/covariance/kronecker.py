@@ -29,6 +29,7 @@ from .layout import TILED, Layout
 from .structure import Cell, Eliminated, Part, Structure
 
 _MAX_RANK = 4096
+_WORK = 3e11  # the most operations that `auto` spends
 _SLAB = 4096  # cells
 _SIDES = (16, 32, 64, 104, 160, 256)  # that small grids share
 
@@ -168,7 +169,10 @@ def offers(model: Model, kernel: Kernel, need: Need) -> list[Offer]:
     size = 40 * sum(m * min(m, 3 * r) for m, r in zip(grid.shape, ranks, strict=True))
     size += 32 * need.sensors * math.prod(ranks[:-1])
     long_line = max(grid.shape) == grid.size > SMALL  # one axis gains nothing over `lowrank`
-    quick = max(ranks) <= _MAX_RANK and size < 4e9 and not long_line
+    nodes = math.prod(min(m, 1.6 * r) for m, r in zip(grid.shape, ranks, strict=True))
+    work = need.sensors * (need.sensors * math.prod(ranks) / 2 + nodes * max(ranks))
+    slow = work > _WORK and need.use != "products" and np.all(noise)  # short lengths suit `local`
+    quick = max(ranks) <= _MAX_RANK and size < 4e9 and not (long_line or slow)
 
     def build() -> Kronecker:
         product = _diagonalise(scaled, kernel.variance, float(np.min(noise)))

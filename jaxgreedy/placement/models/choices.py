@@ -1,6 +1,6 @@
 """Sets of sites as users name them: by index, by id, by position or with a mask."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,8 @@ SomeSites: TypeAlias = ArrayLike | Set[Any] | Sites
 
 def find(sites: Sites, what: str, chosen: Any, *, strict: bool = True) -> np.ndarray:
     """The indices of the chosen sites. Unless `strict`, a labelled mask may cover others too."""
+    if isinstance(chosen, Mapping):
+        return np.flatnonzero(mask_of(sites, what, chosen, strict=strict))
     if isinstance(chosen, Set):
         chosen = sorted(chosen, key=str if any(isinstance(c, str) for c in chosen) else None)
     if is_region(chosen):

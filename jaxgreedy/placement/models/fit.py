@@ -40,13 +40,16 @@ def fit(
         readings: (time, site) or one snapshot, with NaN for gaps.
         kernel: a kernel's class or name, or an instance, which keeps any fields of its own. One
             with several lengths implies `per_axis`.
-        covariates: such as elevation, one or several a site. The mean at new sites follows them.
+        covariates: such as elevation, one or several a site, or a column of `sites`. The mean at
+            new sites follows them.
         per_axis: learn one length for each axis.
         steps: the most L-BFGS steps to take.
     """
     if not isinstance(kernel, Kernel):
         known = isinstance(kernel, type) and issubclass(kernel, Kernel)
         kernel = kernel() if known else KERNELS[one_of("kernel", kernel, KERNELS)]()  # type: ignore[operator]
+    if isinstance(covariates, str) and covariates in getattr(sites, "columns", ()):
+        covariates = sites[covariates]  # type: ignore[index, call-overload]
     values, sites = as_readings(readings, sites)
     lengths = len(sites.axis_names) if per_axis or np.size(kernel.length) > 1 else 1
     kernel = checked_kernel(replace(kernel, length=np.ones(lengths)), sites)
