@@ -42,9 +42,12 @@ def peak_memory(code: str) -> float:
     return in_new_process(code, 1)[-1]
 
 
-def in_new_process(code: str, runs: int, setup: str = "") -> list[float]:
+def in_new_process(code: str, runs: int, setup: str = "", one_core: bool = False) -> list[float]:
     """The time of each run of `code`, and then the process's peak resident memory in GB."""
     script = f"""
+import os
+if {one_core}:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 import time, numpy as np, jaxgreedy as jg
 from benchmarks.problems import *
 {setup}

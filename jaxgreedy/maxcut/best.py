@@ -44,10 +44,13 @@ def _doubt(graph: UserGraph) -> float:
     """How far rounding may move a score, or 0 if that can hide no edge."""
     weights = graph.matrix.data if graph.sparse else graph.matrix
     sizes = np.abs(weights.astype(float, copy=False))
-    total = sizes.sum()
+    total = math.sqrt(sizes.size * np.vdot(sizes, sizes))  # or more, in a quarter of the time
+    total = total if 1e-100 < total < 1e100 else sizes.sum()
     if weights.dtype.kind != "f":
         return _ROUNDING * total if total >= 2**52 else 0
-    return _ROUNDING * total if sizes[sizes < _ROUNDING * total].any() else 0
+    slight = np.count_nonzero(sizes < _ROUNDING * total)
+    loops = 0 if graph.sparse else graph.size - np.count_nonzero(sizes.diagonal())
+    return _ROUNDING * total if slight > loops and slight > np.count_nonzero(sizes == 0) else 0
 
 
 class Edges:
