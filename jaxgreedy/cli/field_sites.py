@@ -11,7 +11,7 @@ from ..placement.models.choices import find
 from ..placement.models.labels import per_site
 from ..placement.models.model import Model
 from ..placement.models.readings import last_stretch
-from ..placement.models.sites import Joined
+from ..placement.models.joined import Joined
 from .common import tell
 from .field_inputs import Inputs, file_in
 

@@ -47,7 +47,7 @@ def place(
             longitude and latitude grid weigh their area.
         within, outside: polygons that new sensors must keep inside, and out of.
 
-    >>> import jaxgreedy as jg
+    >>> import jaxgreedy as jg, numpy as np
     >>> line = jg.GaussianProcess(np.linspace(0, 1, 60), jg.RBF(length=0.1), noise=0.1)
     >>> round(place(line, k=5).value, 6)
     5.473493

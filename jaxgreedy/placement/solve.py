@@ -8,7 +8,6 @@ from .. import runtime
 from .covariance.choose import choose
 from .covariance.covariance import Covariance
 from .criteria.criterion import Criterion
-from .criteria.variance import VarianceReduction
 from .plan import Plan, checked_bound
 from .problem import Problem
 from .search.driver import Driver, Found
@@ -41,7 +40,7 @@ def solve(
         return best(start, valued(own.swapped(start[0])))
 
     found = best(*map(valued, driver.place(refine)))
-    if refine and isinstance(criterion, VarianceReduction):
+    if refine and criterion.covering:
         # Swaps move one sensor at a time, and so may stop short of a plain even spread.
         places = Spread(problem).best() if problem.model.sites.axis_names else None
         spread = found if places is None else best(found, valued(Found(places, None)))

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from ..maxcut.cut import Cut
 from ..maxcut.inputs import as_graph
+from ..maxcut.result import Cut
 from .axes import labelled
 
 _PIXELS = 100

@@ -5,7 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..placement.models.sites import Grid, Joined, Sites, western_edge
+from ..placement.models.joined import Joined
+from ..placement.models.sites import Grid, Sites, western_edge
 from ..placement.models.weights import edges_of
 
 _MOST_DOTS, _PIXELS = 3000, 600

@@ -49,6 +49,7 @@ class Criterion(Pytree):
     uses: ClassVar[Use] = "columns"
     diminishing: ClassVar[bool] = False  # whether merits only fall, so that stale ones are bounds
     weighted: ClassVar[bool] = False  # whether it uses the problem's weights
+    covering: ClassVar[bool] = False  # whether an even spread is a good start for swaps
     determinantal: ClassVar[bool] = False  # whether it has a `determinant`
 
     matrix: Shifted = prepared()

@@ -28,7 +28,7 @@ class VarianceReduction(Criterion):
     """
 
     name, quantity, unit = "variance", "Mean variance removed", "squared units"
-    uses, weighted = "products", True
+    uses, weighted, covering = "products", True, True
 
     quadrature: Float[Array, " nodes"] = prepared()
     nugget: Float[Array, " n"] | None = prepared()  # K is the structure plus this diagonal

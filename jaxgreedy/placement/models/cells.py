@@ -8,8 +8,9 @@ import numpy as np
 from ...errors import InputError
 from . import gis
 from .dimensions import lon_lat, on_cells, system_of_field
+from .joined import Joined
 from .names import kind_of
-from .sites import Grid, Joined, Points, Sites, is_counting
+from .sites import Grid, Points, Sites, is_counting
 
 ABSENT = -1
 _NEAR = 0.01  # of a step: coordinates this close are the same, rounded differently

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from ...errors import InputError
 from .cells import ABSENT, sites_at
 from .gis import inside, is_geometry, is_region
+from .joined import Joined
 from .labels import indices_of, mask_of
 from .names import coordinate_columns
-from .sites import Id, Joined, Sites, as_sites
+from .sites import Id, Sites, as_sites
 
 SomeSites: TypeAlias = ArrayLike | Set[Any] | Sites
 

@@ -13,7 +13,8 @@ from ...errors import InputError, numbers
 from .cells import ABSENT, cells_at, cells_near
 from .dimensions import ids_of
 from .gis import inside, is_region
-from .sites import Id, Joined, Sites, is_counting
+from .joined import Joined
+from .sites import Id, Sites, is_counting
 
 PerSite: TypeAlias = ArrayLike | Mapping[Any, float]  # a Series or a DataArray is ArrayLike
 

@@ -9,10 +9,11 @@ from ...errors import InputError, amount
 from ..covariance import dense, kronecker, local, pivoted
 from ..covariance.covariance import Need, Offer
 from .covariates import Covariates, as_covariates, with_positions
+from .joined import Joined
 from .kernels import RBF, Kernel
 from .labels import PerSite
 from .model import MeanError, Model, checked_noise, in_brief, on_support
-from .sites import Joined, Sites, SitesLike, as_sites
+from .sites import Sites, SitesLike, as_sites
 from .trend import Trend
 
 

@@ -6,9 +6,10 @@ from ...errors import InputError
 from .cells import ABSENT, sites_at
 from .dimensions import sites_of
 from .gis import is_region
+from .joined import Joined
 from .labels import PerSite, per_site
 from .model import Model
-from .sites import Grid, Joined, Sites
+from .sites import Grid, Sites
 
 
 def shares(model: Model, weights: PerSite | None) -> np.ndarray:
