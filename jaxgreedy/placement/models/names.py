@@ -6,13 +6,33 @@ from typing import Any
 
 # The usual names of each kind of column, best first, as `simplified` spells them.
 USUAL_NAMES = {
-    "lon": ("lon", "longitude", "long", "lng", "londeg", "londd", "decimallongitude", "navlon"),
-    "lat": ("lat", "latitude", "latdeg", "latdd", "decimallatitude", "navlat"),
+    "lon": (
+        *("lon", "longitude", "long", "lng", "londeg", "londd", "decimallongitude", "navlon"),
+        *("declongva", "geolaenge", "longitudemeasure", "xlong", "longitudedeg"),
+        *(
+            "lone",
+            "lonw",
+            "longitudee",
+            "longitudew",
+            "longitudeeast",
+            "longitudewest",
+            "lons",
+            "longitudes",
+        ),
+    ),
+    "lat": (
+        *("lat", "latitude", "latdeg", "latdd", "decimallatitude", "navlat"),
+        *("declatva", "geobreite", "latitudemeasure", "xlat", "latitudedeg"),
+        *("latn", "lats", "latituden", "latitudes", "latitudenorth", "latitudesouth"),
+    ),
     "x": ("x", "easting", "east", "utmx", "xcoord", "coordsx1"),
     "y": ("y", "northing", "north", "utmy", "ycoord", "coordsx2"),
     "z": ("z",),
     "height": ("elevation", "elev", "elevationm", "altitude", "alt", "height", "z"),
-    "id": ("id", "stationid", "siteid", "code", "stationcode", "station", "site", "name"),
+    "id": (
+        *("id", "stationid", "siteid", "stationsid", "siteno", "code", "stationcode"),
+        *("station", "site", "stn", "name", "stationname"),
+    ),
     "time": ("time", "date", "datetime", "timestamp", "validtime", "t", "day", "month", "year"),
 }
 
