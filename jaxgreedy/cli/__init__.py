@@ -10,7 +10,7 @@ import typer
 
 from ..errors import InputError
 from .asc import asc
-from .common import tell
+from .common import as_flags, tell
 from .cut import cut
 from .demo import demo
 from .place import place
@@ -39,7 +39,7 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="jaxgreedy")
         except (InputError, OSError, MemoryError) as error:
-            tell(f"error: {error or 'out of memory'}")
+            tell(f"error: {as_flags(str(error)) or 'out of memory'}")
             sys.exit(1)
         except SystemExit as stop:
             if stop.code == _INTERRUPTED and arguments is None:

@@ -10,11 +10,16 @@ from ..errors import InputError
 from ..files import has_content
 from .common import (
     OUTPUT,
+    Encoding,
+    Format,
     Json,
     Plot,
     Seed,
+    Sheet,
     Variable,
+    WeightColumn,
     check_outputs,
+    graphs_in,
     number_list,
     show,
     start_jax,
@@ -50,6 +55,10 @@ def asc(
         bool, Option("--keep-missing", help="Leave missing edges missing under noise.")
     ] = False,
     variable: Variable = None,
+    format: Format = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    weight_column: WeightColumn = None,
     resume: Annotated[
         bool, Option("--resume", help="Go on from what --out holds.", rich_help_panel=LONG)
     ] = False,
@@ -82,11 +91,12 @@ def asc(
 
     import jaxgreedy as jg
 
+    reading = {"format": format, "encoding": encoding, "sheet": sheet, "weight": weight_column}
     if slurm:
         _join_slurm_job()
     try:
         study = jg.information(
-            _master(graph, variable, noise, vertices, seed),
+            _master(graph, reading | {"variable": variable}, noise, vertices, seed),
             noise,
             None if levels is None else number_list("--levels", levels),
             None if algorithms is None else [name.strip() for name in algorithms.split(",")],
@@ -118,16 +128,19 @@ def asc(
 
 
 def _master(
-    path: Path | None, variable: str | None, noise: str, vertices: int | None, seed: int
+    path: Path | None, reading: dict[str, Any], noise: str, vertices: int | None, seed: int
 ) -> Any:
     import jaxgreedy as jg
 
+    from ..io.source import refuse_unused
+
     if path is None:
+        refuse_unused("the slides' master graph", **reading)
         make = jg.bipartite_graph if noise.lower() == "reversal" else jg.gaussian_graph
         return make(100 if vertices is None else vertices, seed)
     if vertices is not None:
         raise InputError("--vertices sizes the slides' master graph: drop it, or the file")
-    graphs = jg.io.read_graphs(path, variable)
+    graphs = graphs_in(path, **reading)
     if len(graphs) > 1:
         raise InputError(f"{path} holds {len(graphs)} graphs, and a study has one master")
     return graphs[0]

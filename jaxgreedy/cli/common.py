@@ -1,6 +1,7 @@
 """What the commands share: their output options, and starting JAX."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,6 +23,44 @@ Plot = Annotated[
 Variable = Annotated[str | None, Option(help="The variable to read, where a file holds several.")]
 Seed = Annotated[int, Option(help="The seed of all random draws.")]
 
+FILES = "Files"
+Format = Annotated[
+    str | None,
+    Option(
+        help="rudy, edges, matrix, metis, mtx, graphml, gml, pajek, dimacs or networkx.",
+        rich_help_panel=FILES,
+    ),
+]
+Encoding = Annotated[
+    str | None, Option(help="Such as cp1252, if not UTF-8.", rich_help_panel=FILES)
+]
+Sheet = Annotated[
+    str | None, Option(help="A workbook's sheet, or a file in a zip.", rich_help_panel=FILES)
+]
+WeightColumn = Annotated[
+    str | None,
+    Option(help="The weights' column, by name or number, or none.", rich_help_panel=FILES),
+]
+
+_COLUMNS = ("id", "x", "y", "lon", "lat", "cost", "existing", "candidate", "time", "weight")
+_OTHERS = (
+    "variable",
+    "format",
+    "encoding",
+    "sheet",
+    "select",
+    "mask",
+    "gap",
+    "repeats",
+    "decimal",
+    "crs",
+)
+_FLAGS = (
+    {"value": "--variable"}
+    | {n: f"--{n}-column" for n in _COLUMNS}
+    | {n: f"--{n}" for n in _OTHERS}
+)
+
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
@@ -39,6 +78,20 @@ def check_outputs(
             raise InputError(f"cannot write {path}: it is one of the inputs")
         check_ending(path, endings)
         check_writable(path)
+
+
+def as_flags(message: str) -> str:
+    """The readers name their arguments in backticks. Here those are flags."""
+    return re.sub(r"`(?:Columns\.)?(\w+)`", lambda name: _FLAGS.get(name[1], name[0]), message)
+
+
+def graphs_in(path: Path, variable: str | None, **reading: Any) -> list[Any]:
+    """Read them, and say what was read."""
+    from ..io.graphs import read_graphs
+
+    graphs = read_graphs(path, variable, **reading)
+    tell(f"read {graphs[0].summary}" + f"; the first of {len(graphs):,}" * (len(graphs) > 1))
+    return graphs
 
 
 def start_jax() -> None:

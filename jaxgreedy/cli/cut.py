@@ -5,7 +5,21 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .common import OUTPUT, Json, Plot, Seed, Variable, check_outputs, show, start_jax
+from .common import (
+    OUTPUT,
+    Encoding,
+    Format,
+    Json,
+    Plot,
+    Seed,
+    Sheet,
+    Variable,
+    WeightColumn,
+    check_outputs,
+    graphs_in,
+    show,
+    start_jax,
+)
 
 _MOST_PANELS = 9
 
@@ -13,7 +27,7 @@ _MOST_PANELS = 9
 def cut(
     graphs: Annotated[
         list[Path],
-        Argument(help="Rudy, DIMACS, edge list, Matrix Market, GraphML, .mat, .npy or .npz files."),
+        Argument(help="Edge lists, matrices, or rudy, DIMACS, METIS, GraphML, GML or Pajek files."),
     ],
     algorithm: Annotated[str, Option(help="d2greedy, rdgreedy, sg, sg3 or ec.")] = "sg3",
     restarts: Annotated[int, Option(help="Keep the best of so many runs.")] = 1,
@@ -25,6 +39,10 @@ def cut(
     ] = False,
     seed: Seed = 0,
     variable: Variable = None,
+    format: Format = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    weight_column: WeightColumn = None,
     as_json: Json = False,
     out: Annotated[
         Path | None,
@@ -39,9 +57,10 @@ def cut(
 
     from .cut_report import CutReport
 
+    reading = {"format": format, "encoding": encoding, "sheet": sheet, "weight": weight_column}
     found, names = [], []
     for path in graphs:
-        found += (some := jg.io.read_graphs(path, variable))
+        found += (some := graphs_in(path, variable, **reading))
         names += [f"{path}[{i}]" if len(some) > 1 else str(path) for i in range(len(some))]
     cuts = jg.cut(found, algorithm, restarts, refine, shuffle=shuffle, seed=seed)
     report = CutReport(names, found, cuts)

@@ -1,5 +1,7 @@
 """From the files that `place` and `retire` are given to what they hold."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,22 +10,35 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, one_of
+from ..io import sheet
 from ..io.cells import is_number
+from ..io.columns import Columns, is_site_header
+from ..io.dates import named_times
 from ..io.maps import is_vector, read_map, read_region
 from ..io.matrices import BINARY, read_covariance
-from ..io.records import Columns
-from ..io.sheet import read_sheet
-from ..io.source import reading
-from ..io.stations import is_site_header, read_stations
+from ..io.source import Form, reading, refuse_unused
+from ..io.stations import read_stations
 from ..placement.models import gis
 from ..placement.models.model import Model
 from ..placement.models.names import usual
 from ..placement.models.readings import as_readings
 from ..placement.models.sites import Sites
-from .common import check_outputs
+from .common import check_outputs, tell
 from .field_options import FORMATS
 
 _NETCDF_STARTS = (b"CDF", b"\x89HDF")
+_COLUMNS = ("id", "x", "y", "lon", "lat", "cost", "existing", "candidate", "time")
+_READING = (
+    "variable",
+    "decimal",
+    "format",
+    "encoding",
+    "sheet",
+    "gap",
+    "select",
+    "mask",
+    "repeats",
+)
 _NAMING_FILES = ("weights", "costs", "within", "outside", "existing", "candidates", "keep")
 
 
@@ -39,6 +54,7 @@ class Inputs:
     candidates: np.ndarray | None = None
     others: dict[str, np.ndarray] = field(default_factory=dict)
     unit: str = "units of the readings"
+    summary: str = ""
 
     def labelled(self, column: np.ndarray) -> Any:
         """A column of the site table, by id if it has ids: a model's sites may be others."""
@@ -78,21 +94,56 @@ def check_files(given: SimpleNamespace) -> None:
         *(vars(given).get(option) for option in _NAMING_FILES),
         *covariate_options(given).values(),
     ]
-    inputs = [given.source, given.readings, given.saved_model]
+    inputs = [*(given.source or ()), *(given.readings or ()), given.saved_model]
     inputs += [named[0] for named in map(file_in, texts) if named]
     check_outputs(given.out, FORMATS, given.plot, inputs)
     check_outputs(given.save_model, (".nc",), None, inputs)
 
 
 def load(given: SimpleNamespace) -> Inputs:
-    source, readings = given.source, given.readings
+    """Read the files, and say what was read."""
+    sources, readings, columns = given.source or [], given.readings or [], _columns(given)
+    if not sources and not readings:
+        _refuse_others(given, "a run without a file to read", ())
+        return Inputs()
+    for option in ("format", "encoding", "sheet"):
+        if len(getattr(given, option) or ()) > 1 + bool(sources and (readings or sources[1:])):
+            raise InputError(f"--{option} is given once, or for the sites and then the readings")
+    form = Form(*((o or [None])[0] for o in (given.format, given.encoding, given.sheet)))
+    kind = _kind((sources or readings)[0], form, columns)
+    if kind in ("netcdf", "binary") and sources and readings:
+        raise InputError(f"--readings goes with a table of sites, and {sources[0]} is not one")
+    if kind == "netcdf":
+        inputs = _field(sources or readings, given, columns)
+    elif kind != "table" and len(sources) == 1 and not readings:
+        _refuse_others(
+            given, "a covariance", ("variable", "decimal", "format", "encoding", "sheet")
+        )
+        form = form._replace(format=None) if form.format == "covariance" else form
+        matrix: Any = read_covariance(sources[0], columns.value, columns.decimal, **form._asdict())
+        inputs = Inputs(matrix=matrix, summary=matrix.summary)
+    else:
+        refuse_unused("a table", mask=given.mask)
+        # After `--readings *.csv`, the shell leaves all files but the first among the arguments.
+        rest = [*readings, *sources[1:]]
+        apart = sources and (
+            len(sources + readings) == 1 or not _is_like(sources[0], rest[0], form)
+        )
+        sites, rest = (sources[0], rest) if apart else (None, [*readings, *sources])
+        options = {name: getattr(given, name) for name in Form._fields}
+        inputs = Inputs(**vars(read_stations(sites, rest, columns, **options)))
+    for line in inputs.summary.splitlines():
+        tell(f"read {line}")
+    return inputs
+
+
+def _columns(given: SimpleNamespace) -> Columns:
     if given.decimal is not None:
         one_of("decimal mark", given.decimal, (".", ","))
-    if source is None and readings is None:
-        return Inputs()
-    kinds = ("id", "x", "y", "lon", "lat", "cost", "existing", "candidate", "time")
-    columns = Columns(
-        **{kind: getattr(given, f"{kind}_column") for kind in kinds},
+    if not all("=" in text for text in given.select or ()):
+        raise InputError("--select takes NAME=VALUE")
+    return Columns(
+        **{kind: getattr(given, f"{kind}_column") for kind in _COLUMNS},
         value=given.variable,
         decimal=given.decimal,
         gap=given.gap,
@@ -101,35 +152,85 @@ def load(given: SimpleNamespace) -> Inputs:
             *covariate_options(given),
             *filter(None, (given.noise, given.weights, given.costs)),
         ),
+        select=dict(text.split("=", 1) for text in given.select or ()),
+        repeats=given.repeats,
     )
-    kind = "table" if source is None else _kind(source, columns)
-    if source is None or kind == "table" or readings is not None:
-        if kind in ("netCDF", "binary"):
-            raise InputError(f"--readings goes with a table of sites, and {source} is not one")
-        return Inputs(**vars(read_stations(source, readings, columns)))
-    if kind != "netCDF":
-        return Inputs(matrix=read_covariance(source, columns.value, columns.decimal))
 
+
+def _refuse_others(given: SimpleNamespace, what: str, used: tuple[str, ...]) -> None:
+    options = {kind: getattr(given, f"{kind}_column") for kind in _COLUMNS}
+    options |= {name: getattr(given, name) for name in _READING if name not in used}
+    refuse_unused(what, **options)
+
+
+def _field(paths: list[Path], given: SimpleNamespace, columns: Columns) -> Inputs:
     from ..io.netcdf import read_field
 
-    values = read_field(source, columns.value)
-    with reading(source):
+    _refuse_others(given, "netCDF", ("variable", "format", "gap", "select", "mask", "repeats"))
+    values = read_field(
+        paths,
+        given.variable,
+        select=columns.select,
+        mask=given.mask,
+        gap=given.gap,
+        repeats=given.repeats,
+    )
+    with reading(paths[0]):
         record, sites = as_readings(values)
     if given.crs is not None:
         sites.crs = gis.system(given.crs).to_wkt()
-    return Inputs(sites, record, unit=str(values.attrs.get("units", Inputs.unit)))
+    unit = str(values.attrs.get("units", Inputs.unit))
+    return Inputs(sites, record, unit=unit, summary=values.attrs["summary"])
 
 
-def _kind(source: Path, columns: Columns) -> str:
+def _kind(source: Path, form: Form, columns: Columns) -> str:
+    format = one_of("--format", form.format or "auto", ("netcdf", "covariance", *sheet.FORMATS))
+    if format in ("netcdf", "covariance"):
+        return format
     with reading(source), source.open("rb") as file:
-        if is_vector(source):
-            return "table"
-        if source.suffix.lower() in BINARY:
+        suffix = source.suffix.lower()
+        if format == "auto" and suffix in BINARY:
             return "binary"
-        if source.suffix.lower() in (".nc", ".nc4") or file.read(4).startswith(_NETCDF_STARTS):
-            return "netCDF"
-        rows = read_sheet(source, limit=100).rows
-    if any(is_site_header(row, columns) or usual("x", row) for row in rows[:20]):
+        if format == "auto" and (
+            suffix in (".nc", ".nc4") or file.read(4).startswith(_NETCDF_STARTS)
+        ):
+            return "netcdf"
+    if any(getattr(columns, kind) for kind in _COLUMNS) or not (top := _top(source, form)):
         return "table"
-    wide = len(rows) <= len(rows[-1]) + 4 or is_number(rows[0][-1])
-    return "matrix" if wide and all(map(is_number, rows[-1][1:])) else "table"
+    rows = top.rows
+    if any(
+        is_site_header(row, columns) or usual("x", row)
+        for row in [*rows[:20], *(row for _, row in top.remarks)]
+    ):
+        return "table"
+    square = len(rows) <= len(rows[-1]) + 4 and (
+        len(rows[-1]) > 3 or len(rows) <= len(rows[-1]) + 1
+    )
+    return "covariance" if square and all(map(is_number, rows[-1][1:])) else "table"
+
+
+def _top(path: Path, form: Form) -> sheet.Sheet | None:
+    """The first rows, if they can be had. If not, the reader will say why."""
+    with suppress(InputError), reading(path), warnings.catch_warnings(action="ignore"):
+        if sheet.is_workbook(path, form):
+            return sheet.read_sheet(path, form)
+        if not is_vector(path):
+            lines = sheet.read_text(path, form).split("\n", 100)[:100]
+            return sheet.parse_sheet(path, "\n".join(lines), form.format)
+    return None
+
+
+def _is_like(path: Path, other: Path, form: Form) -> bool:
+    """Whether the first of several files is one more of the readings, and no table of sites."""
+    one, two = _top(path, form), _top(other, form)
+    if one is None or two is None or path == other:
+        return False
+    headers = [
+        [row for _, row in top.remarks[:1] if len(row) == len(top.rows[0])] or top.rows[:1]
+        for top in (one, two)
+    ]
+    return headers[0] == headers[1] or (
+        len(headers[0][0]) > 1
+        and bool(named_times(headers[0][0][:1]))
+        and headers[0][0][0] == headers[1][0][0]
+    )

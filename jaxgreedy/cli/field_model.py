@@ -70,6 +70,14 @@ class Modeller:
             if covariates:
                 raise InputError("--covariate shapes the mean of --readings, and there are none")
             return GaussianProcess(sites, *self._kernel(given.length or length))
+        sampled = (
+            given.kernel is given.grid is given.length is None
+            and not covariates
+            and len(readings) > 1
+        )
+        if not sampled and sites.lon_lat and len(sites.axis_names) > 2:
+            third = next(n for a, n in enumerate(sites.axis_names) if a not in sites.lon_lat)
+            raise InputError(f"a kernel on the Earth has no third axis: --select {third}=VALUE")
         if given.length is not None:
             readings, sites = as_readings(readings, sites)
             return with_record(
@@ -77,7 +85,7 @@ class Modeller:
             )
         if given.variance is not None:
             raise InputError("--variance goes with --length; without them it is learnt")
-        if given.kernel is None and given.grid is None and not covariates and len(readings) > 1:
+        if sampled:
             return empirical(readings, self.noise, sites, localise=given.localise)
         if self.noise is not None:
             raise InputError("a fit learns the noise: drop --noise, or give --length too")
@@ -93,7 +101,10 @@ class Modeller:
     def _kernel(self, length: str | None) -> tuple[Kernel, Any]:
         """And the noise."""
         if length is None:
-            raise InputError("a table of sites needs --readings, or the kernel's --length")
+            raise InputError(
+                "a table of sites needs --readings, a column of values as --variable, or the "
+                "kernel's --length"
+            )
         variance = 1.0 if self.given.variance is None else self.given.variance
         kind = KERNELS[one_of("kernel", self.given.kernel or "rbf", KERNELS)]
         kernel = kind(number_list("--length", length), variance)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .common import OUTPUT
+from .common import FILES, OUTPUT
 
 MODEL, LIMITS, TABLES = "Model", "Constraints", "Tables"
 FORMATS = (".csv", ".json", ".geojson")
@@ -16,9 +16,10 @@ def in_panel(panel: str, text: str, *names: str) -> Any:
 
 
 Source = Annotated[
-    Path | None, Argument(help="A netCDF field, a table or map of sites, or a covariance matrix.")
+    list[Path] | None,
+    Argument(help="netCDF files, a table or map of sites, or a covariance matrix."),
 ]
-Readings = Annotated[Path | None, Option(help="A table of readings, wide or long.")]
+Readings = Annotated[list[Path] | None, Option(help="One table of readings or more, wide or long.")]
 Solver = Annotated[str, Option(help="auto, dense, kronecker, lowrank or local.")]
 Weights = Annotated[
     str | None,
@@ -62,7 +63,9 @@ Costs = Annotated[
     str | None, in_panel(LIMITS, "A GeoTIFF or netCDF map of costs, or one cost for all.")
 ]
 
-IdColumn = Annotated[str | None, in_panel(TABLES, "Station ids.")]
+IdColumn = Annotated[
+    str | None, in_panel(TABLES, "Station ids: a column, several with commas, or none.")
+]
 LonColumn = Annotated[str | None, in_panel(TABLES, "Longitude.")]
 LatColumn = Annotated[str | None, in_panel(TABLES, "Latitude.")]
 XColumn = Annotated[str | None, in_panel(TABLES, "Planar x.")]
@@ -72,6 +75,29 @@ Crs = Annotated[
 ]
 CostColumn = Annotated[str | None, in_panel(TABLES, "Each site's cost.")]
 ExistingColumn = Annotated[str | None, in_panel(TABLES, "Yes where a sensor is built.")]
-TimeColumn = Annotated[str | None, in_panel(TABLES, "The readings' times.")]
+TimeColumn = Annotated[
+    str | None, in_panel(TABLES, "Times: a column, several with commas, or none.")
+]
 Decimal = Annotated[str | None, in_panel(TABLES, "The decimal mark, where it is unclear: . or ,")]
-Gap = Annotated[str | None, in_panel(TABLES, "One more mark for a missing reading.")]
+
+Many = list[str] | None
+_TWICE = "Twice: for the sites, then the readings."
+Format = Annotated[
+    Many,
+    in_panel(
+        FILES,
+        "auto, netcdf, covariance, csv, tsv, semicolons, bars, spaces, fixed or workbook. "
+        + _TWICE,
+    ),
+]
+Encoding = Annotated[Many, in_panel(FILES, f"Such as cp1252, if not UTF-8. {_TWICE}")]
+Sheet = Annotated[Many, in_panel(FILES, f"A workbook's sheet, or a file in a zip. {_TWICE}")]
+Gap = Annotated[Many, in_panel(FILES, "A mark for a missing reading, or none. Repeatable.")]
+Select = Annotated[Many, in_panel(FILES, "NAME=VALUE, of a dimension or a column. Repeatable.")]
+Mask = Annotated[
+    str | None,
+    in_panel(FILES, "The netCDF variable that is 0 on land; NAME=VALUE to keep; or none."),
+]
+Repeats = Annotated[
+    str | None, in_panel(FILES, "Merge repeated readings: mean, first, last, min or max.")
+]

@@ -50,7 +50,13 @@ def place(
     existing_column: o.ExistingColumn = None,
     time_column: o.TimeColumn = None,
     decimal: o.Decimal = None,
+    format: o.Format = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
     gap: o.Gap = None,
+    select: o.Select = None,
+    mask: o.Mask = None,
+    repeats: o.Repeats = None,
     compare: Annotated[
         bool, in_panel(OUTPUT, "Set the criteria beside an even spread and random.", "--compare")
     ] = False,

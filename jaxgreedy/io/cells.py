@@ -2,15 +2,15 @@
 
 import math
 import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
 from .sheet import Sheet
 
 GAP_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "nd", "n.d.", "m"}
+    {"", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "nd", "n.d.", "m", "mm"}
     | {
         "-",
         "--",
@@ -28,7 +28,6 @@ GAP_WORDS = frozenset(
         "\\n",
     }
 )
-GAP_NUMBERS = (-99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "\u2713"}
 _NO = {"0", "0.0", "false", "f", "no", "n"} | GAP_WORDS
 
@@ -46,10 +45,24 @@ _ANGLE = re.compile(
     r"\s*([NSEW])?",
     re.IGNORECASE,
 )
+_SIDE = re.compile(
+    r"(?:(?<![a-z])|(?<=deg)|(?<=lon)|(?<=lat))([nsew]|north|south|east|west)(?![a-z])", re.I
+)
+_SIGNED = re.compile(r"neg|minus|[(\[ ]-|<", re.I)  # as in "Longitude (negative west)"
 
 
 def is_number(text: str) -> bool:
     return bool(_meanings(text))
+
+
+def is_gap(text: str) -> bool:
+    return text.casefold() in GAP_WORDS
+
+
+def factorised(column: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
+    """The distinct cells in order of first mention, and each row's place among them."""
+    index = {cell: i for i, cell in enumerate(dict.fromkeys(column))}
+    return list(index), np.fromiter(map(index.__getitem__, column), int, len(column))
 
 
 def to_numbers(
@@ -57,30 +70,25 @@ def to_numbers(
     columns: Sequence[Sequence[str]],
     decimal: str | None = None,
     *,
-    gaps: bool = False,
+    gaps: Collection[str] | None = None,
 ) -> np.ndarray:
-    """The columns as a (row, column) array. They share one decimal mark, found unless given."""
+    """The columns as a (row, column) array. They share one decimal mark, found unless given.
+
+    `gaps` allows the usual marks of a gap, and these too.
+    """
+    nan = dict.fromkeys([*GAP_WORDS, *map(str.upper, GAP_WORDS), *(gaps or ())], "nan")
     try:
         if decimal == "," or any("_" in "".join(column) for column in columns):
             raise ValueError
-        values = np.array([[cell or "nan" for cell in column] for column in columns], float).T
+        cells = (map(nan.get, column, column) for column in columns)
+        values = np.array([np.fromiter(map(float, column), float) for column in cells]).T
     except ValueError:
-        known = _spelled_out(sheet, columns, decimal, "; if it marks a gap, give --gap" * gaps)
+        known = _spelled_out(sheet, columns, decimal, gaps)
         values = np.array([[known[cell] for cell in column] for column in columns]).T
-    if (bad := np.isinf(values) if gaps else ~np.isfinite(values)).any():
+    if (bad := ~np.isfinite(values) if gaps is None else np.isinf(values)).any():
         row, column = np.argwhere(bad)[0].tolist()
         raise sheet.error(row, f"a finite number is needed where it says {columns[column][row]!r}")
     return values
-
-
-def without_gap_numbers(sheet: Sheet, values: np.ndarray) -> np.ndarray:
-    marked = np.isin(values, GAP_NUMBERS)
-    if marked.any():
-        marks = ", ".join(f"{mark:g}" for mark in np.unique(values[marked]))
-        warnings.warn(
-            f"{sheet.path}: took {marked.sum()} reading(s) of {marks} as gaps", stacklevel=2
-        )
-    return np.where(marked, np.nan, values)
 
 
 def _meanings(text: str) -> dict[str, float]:
@@ -94,10 +102,13 @@ def _meanings(text: str) -> dict[str, float]:
 
 
 def _spelled_out(
-    sheet: Sheet, columns: Sequence[Sequence[str]], decimal: str | None, hint: str
+    sheet: Sheet,
+    columns: Sequence[Sequence[str]],
+    decimal: str | None,
+    gaps: Collection[str] | None,
 ) -> dict[str, float]:
     cells = dict.fromkeys(cell for column in columns for cell in column)
-    known = {cell: math.nan for cell in cells if cell.casefold() in GAP_WORDS}
+    known = {cell: math.nan for cell in cells if is_gap(cell) or cell in (gaps or ())}
     meanings = {cell: _meanings(cell) for cell in cells if cell not in known}
     marks = (
         {decimal}
@@ -113,21 +124,29 @@ def _spelled_out(
         if len(values) != 1:
             row = min(column.index(cell) for column in columns if cell in column)
             if not values:
+                hint = "" if gaps is None else "; if it marks a gap, give it as `Columns.gap`"
                 raise sheet.error(row, f"{cell!r} is not a number{hint}")
             either = " or ".join(f"{value:.15g}" for value in sorted(values))
-            raise sheet.error(row, f"{cell!r} could be {either}: give the mark with --decimal")
+            raise sheet.error(
+                row, f"{cell!r} could be {either}: give the mark with `Columns.decimal`"
+            )
         known[cell] = values.pop()
     return known
 
 
-def to_degrees(sheet: Sheet, column: Sequence[str], hemispheres: str) -> np.ndarray:
-    """Decimal degrees, or degrees, minutes and seconds. `hemispheres` is "NS" or "EW"."""
-    values = np.empty(len(column))
-    for row, cell in enumerate(column):
-        values[row] = value = parse_angle(cell, hemispheres)
-        if not abs(value) <= (90 if hemispheres == "NS" else 360):
-            kind = "latitude" if hemispheres == "NS" else "longitude"
-            raise sheet.error(row, f"{cell!r} is not a {kind} in degrees")
+def to_degrees(sheet: Sheet, column: Sequence[str], hemispheres: str, title: str) -> np.ndarray:
+    """Decimal degrees, or degrees, minutes and seconds. `hemispheres` is "NS" or "EW".
+
+    Under a title such as "Longitude (W)", plain numbers count westwards, unless all are negative.
+    """
+    values = np.array([parse_angle(cell, hemispheres) for cell in column])
+    kind, most = ("latitude", 90) if hemispheres == "NS" else ("longitude", 360)
+    if (bad := ~(abs(values) <= most)).any():
+        raise sheet.error(bad.argmax(), f"{column[int(bad.argmax())]!r} is not a {kind} in degrees")
+    sides = {word[0].upper() for word in _SIDE.findall(title)} & set(hemispheres)
+    plain = np.array([not re.search("[NSEW]", cell.upper()) for cell in column])
+    if sides == {hemispheres[1]} and (values[plain] > 0).any() and not _SIGNED.search(title):
+        values[plain] *= -1
     return values
 
 

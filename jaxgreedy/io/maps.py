@@ -1,5 +1,6 @@
 """Polygons, points and rasters from the files of a GIS. All but netCDF need the `gis` extra."""
 
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ _RASTERS = (".tif", ".tiff")
 
 
 def is_vector(path: Path) -> bool:
+    """A zip file may hold a table instead."""
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return any(Path(name).suffix.lower() in _VECTORS for name in archive.namelist())
     return path.suffix.lower() in _VECTORS
 
 
@@ -61,7 +66,7 @@ def read_map(path: str | Path, variable: str | None = None) -> Any:
     if Path(path).suffix.lower() not in _RASTERS:
         from .netcdf import read_field
 
-        return read_field(path, variable).squeeze()
+        return read_field(path, variable, mask="none", gap="none").squeeze()
     rioxarray = gis.library("rioxarray")
     with (
         reading(path) as path,

@@ -11,7 +11,9 @@ from .. import memory
 from ..errors import InputError
 from .cells import is_number, to_numbers
 from .sheet import Sheet, read_sheet
-from .source import one_variable, parsing, reading
+from .source import Form, parsing, reading, refuse_unused, the_one
+from .summary import span
+from .workbooks import refuse_sheet
 
 if TYPE_CHECKING:
     from ..placement.models.matrix import Matrix
@@ -20,25 +22,37 @@ BINARY = (".npy", ".npz", ".mat")
 
 
 def read_covariance(
-    path: str | Path, variable: str | None = None, decimal: str | None = None
+    path: str | Path,
+    variable: str | None = None,
+    decimal: str | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> "Matrix":
-    """A covariance matrix, or a stack of them, as a model for `place`."""
+    """A covariance matrix, or a stack of them, as a model for `place`. It has a `summary`."""
     from ..placement.models.matrix import Matrix  # which a graph's reader has no need of
     from ..placement.models.sites import unplaced
 
     with reading(path) as path:
+        refuse_sheet([path], sheet)
         if path.suffix.lower() in BINARY:
-            matrix = read_binary(path, variable)
+            refuse_unused("a binary file", decimal=decimal, format=format, encoding=encoding)
+            matrix, ids = read_binary(path, variable), None
             if hasattr(matrix, "toarray"):
                 memory.require(
                     8 * math.prod(matrix.shape), "the full matrix", "give a kernel instead"
                 )
                 matrix = matrix.toarray()
-            return Matrix(matrix)
-        matrix, ids = square_table(read_sheet(path), decimal)
-        model = Matrix(matrix)
-        model.sites = unplaced(len(matrix), ids)
-        return model
+        else:
+            refuse_unused("a matrix as text", variable=variable)
+            matrix, ids = square_table(read_sheet(path, Form(format, encoding, sheet)), decimal)
+        model: Any = Matrix(matrix)
+        if ids:
+            model.sites = unplaced(len(matrix), ids)
+    shape, variances = " x ".join(map(str, matrix.shape)), span(matrix.diagonal(0, -2, -1))
+    model.summary = f"{path}: a {shape} covariance, with variances {variances}"
+    return model
 
 
 def read_binary(path: Path, variable: str | None) -> Any:
@@ -48,6 +62,7 @@ def read_binary(path: Path, variable: str | None) -> Any:
         if suffix == ".mat":
             return _from_matlab(path, variable)
         if suffix == ".npy":
+            refuse_unused("one array", variable=variable)
             with path.open("rb") as file:
                 return _array(file)
         with zipfile.ZipFile(path) as archive:
@@ -58,7 +73,7 @@ def read_binary(path: Path, variable: str | None) -> Any:
 
                 return load_npz(path)
             matrices = [name for name, shape in headers.items() if _is_square(shape)]
-            return _array(archive.open(f"{one_variable(matrices, variable)}.npy"))
+            return _array(archive.open(the_one("variable", matrices, variable) + ".npy"))
 
 
 def whole_if_exact(matrix: Any) -> Any:
@@ -107,7 +122,7 @@ def _from_matlab(path: Path, variable: str | None) -> Any:
             else {name: value}
         )
         found |= {k: v for k, v in fields.items() if _is_square(getattr(v, "shape", ()))}
-    return found[one_variable(list(found), variable)]
+    return found[the_one("variable", list(found), variable)]
 
 
 def square_table(sheet: Sheet, decimal: str | None = None) -> tuple[np.ndarray, list[str] | None]:

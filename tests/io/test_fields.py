@@ -47,7 +47,7 @@ def test_cf_conventions(tmp_path):
 
 def test_several_variables_are_listed(tmp_path):
     save_field(tmp_path / "f.nc", names=("sst", "salt"))
-    with pytest.raises(jg.InputError, match="--variable from sst, salt"):
+    with pytest.raises(jg.InputError, match="`variable` from sst, salt"):
         jg.io.read_field(tmp_path / "f.nc")
     assert jg.io.read_field(tmp_path / "f.nc", "salt").name == "salt"
 

@@ -1,3 +1,5 @@
+import gzip
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -132,3 +134,88 @@ def test_published_files(data, group):
     first, *others = (matrix(data / "graph-formats" / name) for name in group)
     for other in others:
         np.testing.assert_array_equal(other, first)
+
+
+def rows(header, row):
+    edges = (dict(zip("uvw", line.split(), strict=True)) for line in EDGES.splitlines())
+    return header + "".join(row.format(**edge) + "\n" for edge in edges)
+
+
+GRAPHML = '<graphml><key id="w" for="all" attr.name="weight"><default>3</default></key>{}</graphml>'
+EDGE = '<edge source="{u}" target="{v}"><data key="w">{w}</data></edge>'
+BANNER = "%%MatrixMarket matrix coordinate real symmetric\n"
+
+
+@pytest.mark.filterwarnings("ignore:.*(commented|twice)")
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows("source,target,weight\n", "{u},{v},{w}") + "#2,4,50\n",
+        rows("source,target,rating,time\n", "{u},{v},{w},1500000000"),
+        rows("Source,Target,Type,Id,Weight\n", "{u},{v},Undirected,{u},{w}"),
+        rows("", "{u} {v} {{'weight': {w}, 'colour': 'red'}}"),
+        rows("cFILE: x\np edge 4 8\n", "e\t{u}\t{v}\t{w}"),
+        rows('*Vertices 4\n1 "Old Ash"\n2 b\n*Arcs\n*Edges\n', "{u} {v} {w} c Blue"),
+        rows(
+            "graph [ node [id 1] node [id 2] node [id 3] node [id 4]\n",
+            "edge [source {u} target {v} value {w}]",
+        )
+        + "]",
+        "% METIS\n4 4 1\n2 3 4 1\n1 3 3 -2\n2 -2 4 5\n3 5 1 1\n",
+        "4 4 011\n9 2 3 4 1\n9 1 3 3 -2\n9 2 -2 4 5\n9 3 5 1 1\n",
+        rows("4 4\n", "{u}0 {v}0 {w}"),
+        rows(BANNER[1:] + "4 4 4\n", "{v} {u} {w}0.0D-01"),
+        rows(BANNER + "4 4 8\n", "{v} {u} {w}\n{u} {v} {w}"),
+        GRAPHML.format(
+            '<graph><edge source="1" target="2"/><node id="1"/><node id="2"><graph>'
+            + "".join(rows("", EDGE).splitlines()[1:])
+            + "</graph></node></graph>"
+        ),
+    ],
+)
+def test_published_forms_are_one_graph(file, text):
+    np.testing.assert_array_equal(matrix(file(text, "graph.txt")), W)
+    np.testing.assert_array_equal(matrix(file(gzip.compress(text.encode()), "graph.gz")), W)
+
+
+@pytest.mark.parametrize(
+    "header", ["source,target,timestamp\n", "# FromNodeId,ToNodeId,date\n", "a,b,time\n"]
+)
+def test_a_time_is_no_weight(file, header):
+    (graph,) = jg.io.read_graphs(file(rows(header, "{u},{v},150000000{u}")))
+    np.testing.assert_array_equal(graph.dense(), W != 0)
+    assert "edge list; 4 vertices, 4 edges; no weights" in graph.summary
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        (rows("", "{u} {v} 150000000{u}"), {"weight": "none"}, W != 0),
+        (rows("", "{u},{v},{w},1500000000") + "1,3,0,1500000000\n", {"weight": 3}, W),
+        (rows("from,to,age,flow\n", "{u},{v},7,{w}"), {"weight": "flow"}, W),
+        ("4 4\n2 4\n1 3\n2 4\n1 3\n", {"format": "metis"}, W != 0),
+    ],
+)
+def test_an_unclear_graph_names_the_argument_that_settles_it(file, text, options, expected):
+    with pytest.raises(jg.InputError, match=f"`{next(iter(options))}`"):
+        jg.io.read_graphs(file(text))
+    np.testing.assert_array_equal(jg.io.read_graphs(file(text), **options)[0].dense(), expected)
+
+
+def test_every_graph_of_a_graphml_file_is_read(file):
+    graphs = jg.io.read_graphs(file(GRAPHML.format(f"<graph>{rows('', EDGE)}</graph>" * 2)))
+    assert [graph.size for graph in graphs] == [4, 4]
+
+
+def test_a_decimal_comma_in_matrix_market_is_refused(file):
+    with pytest.raises(jg.InputError, match="line 3: ','"):
+        jg.io.read_graphs(file(BANNER + "2 2 1\n2 1 1,5\n"))
+
+
+def test_a_matrix_can_be_had_as_it_stands(file, tmp_path):
+    np.save(tmp_path / "q.npy", expected := [[-1, 2], [0, 3]])
+    entries = "1 1 -1\n1 2 2\n2 2 3\n"
+    general = BANNER.replace("symmetric", "general") + "2 2 3\n" + entries
+    for path in tmp_path / "q.npy", file("2 3\n" + entries), file(general, "q.mtx"):
+        (found,) = jg.io.read_graphs(path, diagonal=True)
+        np.testing.assert_array_equal(sparse.csr_array(found.matrix).toarray(), expected)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import jaxgreedy as jg
 from jaxgreedy.io.cells import parse_angle
 from jaxgreedy.io.sheet import read_sheet
+from jaxgreedy.io.source import Form
 
 SITES = "station,lon,lat\n007,-10.25,51.5\nB,8.5,53.75\nC,9,54\n"
 WIDE = "date,C,007,B\n2020-01-02,3.5,1.5,\n2020-01-13,6,4,5.25\n2020-02-01,9,7,8\n"
@@ -129,11 +130,10 @@ def test_excel(tmp_path):
         (SITES, WIDE + "Total,1,2,3\n", "line 5: 'Total' is not a time"),
         (SITES, "date\tB\tC\n1\t1,234\t2\n2\t3\t4\n", "'1,234' could be 1.234 or 1234"),
         (SITES, "date,B,C\n01/02/2020,1,2\n03/01/2020,1,2\n02/03/2020,1,2\n", "day or month first"),
-        (SITES, "date,station,a,b\n1,B,1,2\n1,C,3,4\n", "--variable: one of 'a', 'b'"),
+        (SITES, "date,station,a,b\n1,B,1,2\n1,C,3,4\n", "`Columns.value`: one of 'a', 'b'"),
         (SITES, b"date,B,C\n1,2,3\n\xe9,1,2\n", "line 3: this is not UTF-8"),
         (SITES, "", "empty"),
         (SITES.replace("53.75", "93"), WIDE, "s.csv, line 3: '93' is not a latitude"),
-        (SITES.replace("53.75", ""), WIDE, "s.csv, line 3"),
         (SITES + "B,1,1\n", WIDE, "line 5: 'B' already came on line 3"),
         (SITES.replace("lon,lat", "a,b"), WIDE, "found no coordinates among 'station', 'a', 'b'"),
     ],
@@ -183,7 +183,7 @@ def test_any_quoted_names_read_back(tmp_path_factory, names):
     rows = [["id", "x", "y"], *([name, "1", "2"] for name in names)]
     with path.open("w", encoding="utf-8", newline="") as out:
         csv.writer(out, quoting=csv.QUOTE_ALL).writerows(rows)
-    assert list(map(list, read_sheet(path).rows)) == rows
+    assert list(map(list, read_sheet(path, Form()).rows)) == rows
 
 
 @pytest.mark.filterwarnings("ignore")

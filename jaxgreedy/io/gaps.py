@@ -1,0 +1,59 @@
+"""Numbers that stand for a missing reading."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .source import misread
+
+_USUAL = (-99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def without_gap_codes(source: Path, values: np.ndarray, marks: Sequence[str], name: str) -> None:
+    """Put NaN for the given codes and the usual ones, and ask about any other that stands out.
+
+    The mark "none" says that every other number is a reading. `name` is the argument to give.
+    """
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+
+    def among(codes: Sequence[float]) -> np.ndarray:  # a file may hold them in single precision
+        with np.errstate(over="ignore"):
+            return np.isin(distinct, [*codes, *np.array(codes, np.float32)])
+
+    coded = among([float(mark.replace(",", ".")) for mark in marks if _NUMBER.fullmatch(mark)])
+    if "none" not in marks:
+        if (usual := among(_USUAL) & ~coded).any():
+            codes = ", ".join(f"{code:g}" for code in distinct[usual])
+            note = f"{source}: took {counts[usual].sum()} reading(s) of {codes} as gaps"
+            warnings.warn(note, stacklevel=2)
+        coded |= usual
+        _refuse_outlier(source, distinct[~coded], counts[~coded], name)
+    if coded.any():
+        values[np.isin(values, distinct[coded])] = np.nan
+
+
+def is_no_position(cell: str, degrees: bool) -> bool:
+    """Whether it is a code such as -999, which cannot be an angle."""
+    return degrees and bool(re.fullmatch(r"[-+]?0*9{3,}([.,][09]*)?", cell))
+
+
+def _refuse_outlier(source: Path, distinct: np.ndarray, counts: np.ndarray, name: str) -> None:
+    """Up to three values at each end are set against the range of the rest."""
+    if not (ends := min(3, len(distinct) // 5)):
+        return
+    low, high = distinct[ends], distinct[-1 - ends]
+    for i in (*range(ends), *range(-ends, 0)):
+        away = max(low - distinct[i], distinct[i] - high) / (high - low)
+        signs = int(counts[i] > 1) + bool(re.fullmatch(r"-?99+(\.9+)?", f"{distinct[i]:.7g}"))
+        if away > (np.inf, 3, 1)[signs]:
+            raise misread(
+                source,
+                None,
+                f"{distinct[i]:.9g} comes {counts[i]:,} time(s), far outside the usual "
+                f"{low:.4g} to {high:.4g}: if it marks a gap, give it as `{name}`; if it is a "
+                f"reading, give `{name}` none",
+            )

@@ -1,0 +1,183 @@
+"""Named columns: finding a sheet's header, reading a long body quickly, and stacking files."""
+
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+
+from .. import memory
+from .cells import is_gap, is_number
+from .sheet import (
+    COMMENT_MARKS,
+    SAMPLE,
+    Row,
+    Sheet,
+    filled_width,
+    is_workbook,
+    parse_sheet,
+    read_sheet,
+    read_text,
+)
+from .source import Form, Misread, listed, misread
+
+_LONG = 2**21  # characters, from which pandas repays the time to import it
+_DATA = re.compile(r"(^|\s)[-+.]?\d|^[NSEW]\d")
+_RDB_FORMAT = re.compile(r"\d+[sdn]")
+_RDB_SERIES = re.compile(r"^\d+_(?=\d{5}(_|$))")  # differs by site, before a parameter's code
+
+IsHeader = Callable[[Row], bool]
+
+
+@dataclass(frozen=True)
+class Table:
+    body: Sheet  # for its lines only
+    columns: dict[str, Sequence[str]]
+    header_line: int | None  # without a header, the columns are named 1, 2 and so on
+    units: dict[str, str] = field(default_factory=dict)
+
+    def error(self, cause: str) -> Misread:
+        return misread(self.body.path, self.header_line, cause)
+
+    def find(self, names: str | None) -> list[str]:
+        """The column of this name, in any letter case, or those of several with commas between."""
+        if names is None or names in self.columns:
+            return [names] if names else []
+        spelled = {name.casefold(): name for name in self.columns}
+        parts = [names] if names.casefold() in spelled else map(str.strip, names.split(","))
+        found = [
+            part if part in self.columns else spelled.get(part.casefold(), "") for part in parts
+        ]
+        return found if all(found) else []
+
+    def named(self, names: str) -> list[str]:
+        if not (found := self.find(names)):
+            raise self.error(f"no column is named {names!r}; there are {listed(self.columns)}")
+        return found
+
+    def column(self, name: str) -> Sequence[str]:
+        return self.joined(self.named(name))
+
+    def joined(self, names: list[str]) -> Sequence[str]:
+        """One key from several columns. Codes of fixed widths run together, as agencies' do."""
+        parts = [self.columns[name] for name in names]
+        if len(parts) == 1:
+            return parts[0]
+        glue = "-" * any(len(set(map(len, part))) > 1 for part in parts)
+        return list(map(glue.join, zip(*parts, strict=True)))
+
+    def only(self, rows: Sequence[int]) -> "Table":
+        columns = {name: [cells[i] for i in rows] for name, cells in self.columns.items()}
+        return replace(self, body=self.body.only(rows), columns=dict(columns))
+
+
+def read_table(
+    path: Path, form: Form, is_header: IsHeader, wanted: Callable[[Sheet], bool]
+) -> Table:
+    if is_workbook(path, form):
+        return as_table(read_sheet(path, form, wanted), is_header)
+    text = read_text(path, form)
+    if len(text) > _LONG:
+        with suppress(ValueError):  # whatever is irregular is read row by row, which names the line
+            return _regular_table(path, text, form, is_header)
+    return as_table(parse_sheet(path, text, form.format), is_header)
+
+
+def _regular_table(path: Path, text: str, form: Form, is_header: IsHeader) -> Table:
+    """The first lines show the layout, and pandas reads the body."""
+    import pandas as pd
+
+    lines = text.split("\n", 5 * SAMPLE)
+    head = as_table(parse_sheet(path, "\n".join(lines[:-1]), form.format), is_header)
+    start, mark = head.body.lines[0], head.body.separator
+    body = text[sum(map(len, lines[: start - 1])) + start - 1 :].rstrip("\n")
+    if not mark.strip(" ") or any(
+        c[0] in body and re.search(f"\n *{c}", body) for c in COMMENT_MARKS
+    ):
+        raise ValueError
+    source = io.BytesIO(body.encode())
+    frame = pd.read_csv(
+        source, sep=mark, header=None, dtype=object, na_filter=False, skipinitialspace=True
+    )
+    cells = [frame[name].tolist() for name in frame]
+    quoted = sum("".join(column).count(mark) for column in cells) if '"' in body else 0
+    if " " in body or (mark != "\t" and "\t" in body):
+        cells = [list(map(str.strip, column)) for column in cells]
+    whole = body.count(mark) - quoted == len(frame) * (len(cells) - 1)
+    if (
+        not whole
+        or body.count("\n") + 1 != len(frame)
+        or {"", next(iter(head.columns))} & set(cells[0])
+    ):
+        raise ValueError
+    rows = replace(head.body, rows=[], lines=range(start, start + len(frame)))
+    return replace(head, body=rows, columns=dict(zip(head.columns, cells, strict=True)))
+
+
+def as_table(sheet: Sheet, is_header: IsHeader) -> Table:
+    """Under the first row or comment that is a header, else under the first full row."""
+    head, width = sheet.rows[:SAMPLE], sheet.usual_width()
+    wide = [i for i, row in enumerate(head) if len(row) >= width]
+    top = next((i for i in wide if all(head[i][1:width])), 0)
+    if not any(map(is_number, head[top])):  # numbers under a row of words are data, not ids
+        wide = [i for i in wide if i <= top or not is_number(head[i][0])]
+    headers = [(sheet.lines[i], head[i], i + 1) for i in wide if is_header(head[i])]
+    remarks = [(n, row, 0) for n, row in sheet.remarks if len(row) == len(head[0])]
+    headers += [remark for remark in remarks if is_header(remark[1])]
+    if not headers and any(is_number(cell) and not cell.isalnum() for cell in head[top]):
+        headers = [remark for remark in remarks[-1:] if not any(map(is_number, remark[1]))]
+        if not headers:
+            numbered = enumerate((body := sheet.below(top)).columns(width), 1)
+            return Table(body, {str(i): cells for i, cells in numbered}, None)
+    line, names, start = headers[0] if headers else (sheet.lines[top], head[top], top + 1)
+    names, body, units = _plain(names[: filled_width(names)]), sheet.below(start), {}
+    if body.rows and all(map(_RDB_FORMAT.fullmatch, formats := body.rows[0])):
+        kept = [
+            i
+            for i, row in enumerate(body.rows)
+            if row != formats and (row[0] != names[0] or _plain(row) != names)
+        ]
+        body = body.only(kept)  # each site's block repeats the two
+    elif len(body.rows) > 1 and _holds_units(body.rows[0], body.rows[1]):
+        warnings.warn(f"{sheet.path}: took line {body.lines[0]} as units", stacklevel=2)
+        units, body = dict(zip(names, body.rows[0], strict=False)), body.below(1)
+    if not body.rows:
+        raise misread(sheet.path, line, "there are no rows under the header")
+    name, count = Counter(filter(None, names)).most_common(1)[0]
+    if count > 1:
+        raise misread(sheet.path, line, f"two columns are named {name!r}")
+    names = tuple(name or f"unnamed {i + 1}" for i, name in enumerate(names))
+    columns = dict(zip(names, body.columns(len(names)), strict=True))
+    return Table(replace(body, rows=[]), columns, line, units)
+
+
+def _plain(names: Row) -> Row:
+    short = tuple(_RDB_SERIES.sub("", name) for name in names)
+    return short if names[0] == "agency_cd" and len(set(short)) == len(short) else names
+
+
+def _holds_units(row: Row, below: Row) -> bool:
+    over_numbers = [cell for cell, under in zip(row, below, strict=False) if is_number(under)]
+    return not any(map(_DATA.search, row)) and not all(
+        is_gap(c) and c not in ("m", "mm") for c in over_numbers
+    )
+
+
+def stacked(tables: list[Table]) -> Table:
+    """One under another. A column that a file lacks is empty there."""
+    if len(tables) == 1:
+        return tables[0]
+    names = dict.fromkeys(name for table in tables for name in table.columns)
+    lines = [line for table in tables for line in table.body.lines]
+    memory.require(24 * len(names) * len(lines), "stacking the files", "give them the same columns")
+    paths = [table.body.path for table in tables for _ in table.body.lines]
+    columns: dict[str, Sequence[str]] = {
+        name: list(chain(*(t.columns.get(name) or [""] * len(t.body.lines) for t in tables)))
+        for name in names
+    }
+    body = replace(tables[0].body, lines=lines, paths=paths)
+    return replace(tables[0], body=body, columns=columns)
