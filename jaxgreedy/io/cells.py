@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,26 @@ _SIDE = re.compile(
 _SIGNED = re.compile(r"neg|minus|[(\[ ]-|<", re.I)  # as in "Longitude (negative west)"
 
 
+class Coded(Sequence[str]):
+    """A long column as its distinct cells and each row's place among them."""
+
+    def __init__(self, labels: list[str], places: np.ndarray) -> None:
+        self.labels, self.places = labels, places
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, rows: Any) -> Any:
+        places = self.places[rows].tolist()
+        return [self.labels[i] for i in places] if isinstance(rows, slice) else self.labels[places]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self[:])
+
+    def __eq__(self, other: Any) -> bool:
+        return list(self) == list(other)
+
+
 def is_number(text: str) -> bool:
     return bool(_meanings(text))
 
@@ -61,6 +82,8 @@ def is_gap(text: str) -> bool:
 
 def factorised(column: Sequence[Any]) -> tuple[list[Any], np.ndarray]:
     """The distinct cells in order of first mention, and each row's place among them."""
+    if isinstance(column, Coded):
+        return column.labels, column.places
     index = {cell: i for i, cell in enumerate(dict.fromkeys(column))}
     return list(index), np.fromiter(map(index.__getitem__, column), int, len(column))
 
@@ -77,11 +100,17 @@ def to_numbers(
     `gaps` allows the usual marks of a gap, and these too.
     """
     nan = dict.fromkeys([*GAP_WORDS, *map(str.upper, GAP_WORDS), *(gaps or ())], "nan")
-    try:
-        if decimal == "," or any("_" in "".join(column) for column in columns):
+
+    def plain(cells: Sequence[str]) -> np.ndarray:
+        if decimal == "," or "_" in "".join(cells):
             raise ValueError
-        cells = (map(nan.get, column, column) for column in columns)
-        values = np.array([np.fromiter(map(float, column), float) for column in cells]).T
+        with suppress(ValueError):
+            if not gaps:  # a column without gaps needs no look-up
+                return np.fromiter(map(float, cells), float)
+        return np.fromiter(map(float, map(nan.get, cells, cells)), float)
+
+    try:
+        values = np.array([*map(plain, columns)]).T
     except ValueError:
         known = _spelled_out(sheet, columns, decimal, gaps)
         values = np.array([[known[cell] for cell in column] for column in columns]).T

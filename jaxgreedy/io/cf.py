@@ -11,7 +11,7 @@ import xarray as xr
 
 from .. import memory
 from ..errors import InputError
-from ..placement.models.dimensions import is_marked, lon_lat
+from ..placement.models.dimensions import is_marked, is_time, lon_lat
 from ..placement.models.names import coordinate_columns, usual
 from .source import the_one
 
@@ -125,21 +125,17 @@ def with_coordinates(dataset: xr.Dataset, name: str) -> xr.DataArray:
         return _on_one_clock(field, coords, *owners)
     field = xr.DataArray(field.variable, coords, name=name)
     clock = next(
-        (c for c in field.coords.values() if c.ndim == 2 == field.ndim and _is_time(c)), None
+        (c for c in field.coords.values() if c.ndim == 2 == field.ndim and is_time(c)), None
     )
     along = [
         c.dims[0]
         for c in [*lon_lat(field), *field.coords.values()]
-        if c.ndim == 1 and (_locates(c) and not _is_time(c))
+        if c.ndim == 1 and (_locates(c) and not is_time(c))
     ]
     if clock is None or not along:
         return field
     stations = xr.Variable(along[:1], np.arange(field.sizes[along[0]]))
     return _on_one_clock(field, coords, along[0], stations.set_dims(field.sizes).to_numpy())
-
-
-def _is_time(variable: Any) -> bool:
-    return " since " in str(variable.attrs.get("units", ""))
 
 
 def _owners(dataset: xr.Dataset, field: xr.DataArray) -> tuple[Any, np.ndarray] | None:
@@ -158,7 +154,7 @@ def _on_one_clock(
     field: xr.DataArray, coords: dict[Any, xr.Variable], dim: Any, owners: np.ndarray
 ) -> xr.DataArray:
     """Stations that each have times of their own, as (time, station) over all those times."""
-    clock = next((c for c in coords.values() if _is_time(c) and c.size == field.size), None)
+    clock = next((c for c in coords.values() if is_time(c) and c.size == field.size), None)
     fixed = {name: c for name, c in coords.items() if set(c.dims) <= {dim} and name != "time"}
     if clock is None:
         raise InputError("its samples have no times")

@@ -39,6 +39,10 @@ _NOT_NUMBERS = {  # dates that would pass for numbers, and sort wrongly as such
     re.compile(rf"{_YEAR}\.(0?[1-9]|1[0-2])"): (0, ["%Y.%m"]),
     re.compile(rf"(?!{_YEAR}{_MONTH}{_DAY})[0-3]?\d{_DAY}{_YEAR}"): (8, ["%d%m%Y", "%m%d%Y"]),
     re.compile(rf"(?!{_YEAR}{_MONTH})(0?[1-9]|1[0-2]){_YEAR}"): (6, ["%m%Y"]),
+    re.compile(rf"(?!{_YEAR}{_MONTH})(\d\d{_MONTH}{_DAY}|{_DAY}{_DAY}\d\d)"): (
+        6,
+        ["%y%m%d", "%d%m%y", "%m%d%y"],
+    ),
 }
 _MIDNIGHT = re.compile(r"(?<=[ T])24(?=:00(:00)?(Z|[-+].*)?$)")
 
@@ -62,7 +66,7 @@ def are_dates(cells: Sequence[str]) -> bool:
 
 
 def are_times(names: Sequence[str]) -> bool:
-    """Whether names in a header are years or dates."""
+    """Whether all are years or dates."""
     return all(re.fullmatch(_YEAR, name) or _DATE.fullmatch(name) for name in names)
 
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from ..placement.models.names import simplified
-from .cells import is_number
+from .cells import is_gap, is_number
 from .edges import Data, Edges, counted, is_mirrored, is_no_weight, named
 from .sheet import Row, Sheet, filled_width
 
@@ -21,7 +21,7 @@ _UNIX_TIME = re.compile(r"([6-9]|1\d|2[01])\d{8}(\d{3}|\.\d+)?")
 
 def edge_header(sheet: Sheet) -> tuple[Row, list[int], Sheet] | None:
     """The row or comment that names the two ends, their columns, and the rows under it."""
-    rows = [(row, at + 1) for at, row in enumerate(sheet.rows[:-1][:20])]
+    rows = [(row, at + 1) for at, row in enumerate(sheet.rows[:20])]
     for row, start in rows + [
         (row, 0) for _, row in sheet.remarks if len(row) == len(sheet.rows[0])
     ]:
@@ -36,14 +36,19 @@ def edge_header(sheet: Sheet) -> tuple[Row, list[int], Sheet] | None:
 def is_matrix(sheet: Sheet) -> bool:
     """Rows of four or more, unless they are too many for a square under a row of names."""
     width = sheet.usual_width()
+    if width < 4 or edge_header(sheet):
+        return False
     rows = [row for row in sheet.rows if len(row) >= width and is_number(row[width - 1])]
     under_names = len(rows) == width + 1 and rows[2][0] == rows[1][1] and rows[3][0] == rows[1][2]
-    return width > 3 and (len(rows) <= width or under_names or width > 8) and not edge_header(sheet)
+    return width - 1 <= len(rows) <= width or under_names or width > 8
 
 
 def from_sheet(sheet: Sheet, format: str | None, weight: str | None) -> Edges:
     if format != "rudy" and (found := edge_header(sheet)):
         header, ends, body = found
+        body = body.below(1) if body.rows and all(map(is_gap, body.rows[0])) else body
+        if not body.rows:
+            raise sheet.error(-1, "there are no edges under the header")
         columns = body.columns(len(header))
         data: Data = {name: columns[i] for i, name in enumerate(header) if i not in ends}
         return named("edge list", body, [columns[i] for i in ends], data, weight)
@@ -64,8 +69,9 @@ def from_sheet(sheet: Sheet, format: str | None, weight: str | None) -> Edges:
         )
         warnings.warn(note, stacklevel=2)
     data = _numbered(columns)
-    if len(title) == width > 2 and (
-        weight in title[2:] or width > 3 or (title[2] and is_no_weight(title[2]))
+    headed = len(title) == width > 2 and all(title)  # with spaces, it may be a title of three words
+    if headed and (
+        sheet.separator != " " or weight in title or width > 3 or is_no_weight(title[2])
     ):
         data = dict(zip(title[2:], columns[2:], strict=True))
     elif width == 3 and weight is None and all(map(_UNIX_TIME.fullmatch, columns[2])):
@@ -97,7 +103,7 @@ def _has_counts(sheet: Sheet) -> bool:
     if len(top) < 2 or not all(cell.isdecimal() and len(cell) < 20 for cell in top[:2]):
         return False
     if filled_width(top) > 2:
-        return not is_number(top[2])
+        return not is_number(top[2]) and all(is_number(row[-1]) for row in rest[:1] if row[-1])
     if any(filled_width(row) > 2 for row in rest) or not rest:
         return True
     n, m, names = int(top[0]), int(top[1]), {cell for row in rest for cell in row if cell}

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..maxcut.inputs import require_vertices
 from ..placement.models.names import simplified
-from .cells import is_number, to_numbers
+from .cells import factorised, is_gap, is_number, to_numbers
 from .matrices import whole_if_exact
-from .sheet import Sheet, loosely
+from .sheet import Sheet, refuse_respellings
 from .source import listed, misread
 
 _WEIGHTS = ("weight", "weights", "w", "wt", "edgeweight", "value", "cost")
@@ -19,6 +19,7 @@ _MEASURES = {"rating", "score", "count", "strength", "capacity", "distance", "le
 _NO_WEIGHT = re.compile(
     r"time|date|^(ts|t|when|year|day|epoch|unix|key|kind|layer|edge)$|(type|id|label|name|class|index)$|^$"
 )
+_WHOLE = re.compile(r"\d{1,15}(\.0*)?|\d(\.\d+)?[eE]\+(0\d|1[0-4])")
 
 Data = Mapping[str, Sequence[str]]  # the columns beside the two ends
 
@@ -60,13 +61,11 @@ def _weight_column(body: Sheet, data: Data, wanted: str | None) -> str | None:
     if named := [name for usual in _WEIGHTS for name in data if simplified(name) == usual]:
         return named[0]
     numeric = [
-        n
-        for n, cells in data.items()
-        if n == "3" or (any(map(is_number, cells[:50])) and not is_no_weight(n))
+        n for n, cells in data.items() if any(map(is_number, cells[:50])) and not is_no_weight(n)
     ]
-    if len(numeric) > 1 or (
-        numeric and numeric != ["3"] and simplified(numeric[0]) not in _MEASURES
-    ):
+    if numeric == ["3"]:
+        return "3"
+    if data.get("3") or len(numeric) > 1 or {*map(simplified, numeric)} - _MEASURES:
         raise ask("it is unclear which column holds the weights")
     return numeric[0] if numeric else None
 
@@ -102,27 +101,25 @@ def named(
     mentions = [name for pair in zip(*ends, strict=True) for name in pair]
     if "" in mentions:
         raise body.error(mentions.index("") // 2, "an edge needs two vertices")
-    nodes: Any = list(dict.fromkeys(mentions))
+    spellings, places = factorised(mentions)
+    floats = not all(map(str.isdecimal, spellings)) and all(map(_WHOLE.fullmatch, spellings))
+    if floats and all(float(name).is_integer() for name in spellings):
+        spellings = [f"{float(name):.0f}" for name in spellings]  # as NumPy saves them
+    nodes: Any = list(dict.fromkeys(spellings))
+    if (
+        (words := [n for n in nodes if not n.isdecimal()]) != nodes
+        and words
+        and all(map(is_gap, words))
+    ):
+        raise body.error(mentions.index(words[0]) // 2, f"{words[0]!r} is a gap, not a vertex")
     if numbered := all(name.isdecimal() and len(name) < 19 for name in nodes):
         nodes.sort(key=int)
-    _refuse_respellings(body, nodes, mentions)
+    refuse_respellings(body, nodes, mentions, "vertex")
     index = {name: i for i, name in enumerate(nodes)}
-    first, second = np.array([index[name] for name in mentions], int).reshape(-1, 2).T
+    first, second = np.array([index[name] for name in spellings], int)[places].reshape(-1, 2).T
     if nodes and numbered and nodes == [str(int(nodes[0]) + i) for i in range(len(nodes))]:
         nodes = range(int(nodes[0]), int(nodes[-1]) + 1)
     return Edges(format, nodes, first, second, *weights_in(body, data, weight))
-
-
-def _refuse_respellings(body: Sheet, nodes: list[str], mentions: list[str]) -> None:
-    """A few names that differ only in case may be slips. Where many do, the difference is meant."""
-    first: dict[str, str] = {}
-    twins = [name for name in nodes if first.setdefault(loosely(name), name) != name]
-    if 0 < 3 * len(twins) <= len(nodes):
-        raise body.error(
-            mentions.index(twins[0]) // 2,
-            f"are {twins[0]!r} and {first[loosely(twins[0])]!r} one vertex? Spell them alike, or "
-            "rename one",
-        )
 
 
 def as_columns(rows: Sequence[Mapping[str, Any]]) -> Data:

@@ -43,7 +43,7 @@ def is_no_position(cell: str, degrees: bool) -> bool:
 
 def _refuse_outlier(source: Path, distinct: np.ndarray, counts: np.ndarray, name: str) -> None:
     """Up to three values at each end are set against the range of the rest."""
-    if not (ends := min(3, len(distinct) // 5)):
+    if not (ends := min(3, len(distinct) // 8)):
         return
     low, high = distinct[ends], distinct[-1 - ends]
     for i in (*range(ends), *range(-ends, 0)):

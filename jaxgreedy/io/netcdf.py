@@ -12,6 +12,7 @@ from ..errors import InputError, one_of
 from ..placement.models.dimensions import (
     extra_dimensions,
     ids_of,
+    is_time,
     lon_lat,
     position_coordinates,
     split,
@@ -199,11 +200,7 @@ def _joined(parts: list[xr.DataArray], paths: list[Path], repeats: str | None) -
 def _in_time(parts: list[xr.DataArray], repeats: str | None) -> xr.DataArray:
     if (time := time_dimension(parts[0])) is None:  # a snapshot a file
         time = next(
-            (
-                n
-                for n, c in parts[0].coords.items()
-                if not c.ndim and (c.dtype.kind == "M" or c.attrs.get("axis") == "T")
-            ),
+            (n for n, c in parts[0].coords.items() if not c.ndim and is_time(c)),
             "time",
         )
         parts = [part.expand_dims(time) for part in parts]
@@ -211,6 +208,11 @@ def _in_time(parts: list[xr.DataArray], repeats: str | None) -> xr.DataArray:
         field = xr.concat(parts, time, coords="minimal", compat="override", join="override")
     if time not in field.indexes or field.indexes[time].is_unique:
         return field
+    clocks = [c for c in field.coords.values() if c.dims == (time,) and is_time(c)]
+    if true := [
+        c for c in clocks if c.to_index().is_unique
+    ]:  # NEMO's counter restarts in each file
+        return field.assign_coords({time: true[0].variable})
     if repeats is None:
         raise InputError(
             f"the files repeat a time: merge them with `repeats`: {', '.join(REPEATS)}"

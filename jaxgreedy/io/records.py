@@ -15,14 +15,25 @@ from . import dates
 from .cells import factorised, is_gap, is_number, to_numbers
 from .columns import MARKS, REPEATS, Columns, id_column
 from .gaps import without_gap_codes
-from .sheet import Row
+from .sheet import Row, refuse_respellings
 from .source import listed, uncompressed
 from .table import Table
 
 _PLACES = {name for kind in ("lon", "lat", "x", "y", "id") for name in USUAL_NAMES[kind]}
 _OF_SITES = {*USUAL_NAMES["height"], *(name for names in MARKS.values() for name in names)}
 _NO_STATIONS = {"total", "sum", "mean", "average", "avg", "median", "index", "count", "flag", "qc"}
-_NO_STATIONS |= {"lon", "lat", "longitude", "latitude", "elevation", "row", "record", "epoch"}
+_NO_STATIONS |= {
+    "lon",
+    "lat",
+    "longitude",
+    "latitude",
+    "elevation",
+    "row",
+    "record",
+    "epoch",
+    "week",
+}
+_FLAG = re.compile(r"[_ .-](flags?|qc|qa|cd|quality|status)$", re.IGNORECASE)
 
 Known = Callable[[str], bool]  # whether the site table has a station
 
@@ -99,15 +110,19 @@ def read_record(table: Table, names: Columns, known: Known, axes: Sequence[str])
         span = f"time {listed(times)} from {' to '.join(ends)}"
 
     if key or axes:
-        stations, id_name = table.joined(key or [*axes]), listed(key) or "positions"
+        stations, id_name = (
+            table.joined(key or [*axes], None if key else " "),
+            listed(key) or "from positions",
+        )
     elif (own := _stations_of_files(table, rest, names, known)) is not None:
         stations, id_name = own, "in the files' names"
     else:
         when = when if times else np.arange(len(when))
-        ids = _station_names(table, rest, known)
+        ids = _station_names(table, rest, known, bool(times or names.time))
         values = _gridded(table, when[:, None], np.arange(len(ids)), ids, names, "this time")
         return Record(table, ids, values, None, "in the header", span, f"in {len(ids):,} columns")
     ids, who = _stations(table, stations)
+    refuse_respellings(table.body, [name for name in ids if not known(name)], stations, "station")
     value = (
         table.named(names.value)[0]
         if names.value
@@ -213,17 +228,27 @@ def _station_in_name(path: Path, known: Known) -> str:
     return next(filter(known, choices), stem)
 
 
-def _station_names(table: Table, rest: list[str], known: Known) -> list[str]:
+def _station_names(table: Table, rest: list[str], known: Known, timed: bool) -> list[str]:
     def is_other(name: str) -> bool:
         cells = table.columns[name]
         prose = not any(map(is_number, cells)) and not all(map(is_gap, cells))
-        return prose or simplified(name) in _NO_STATIONS or dates.are_dates(cells)
+        return (
+            prose
+            or simplified(name) in _NO_STATIONS
+            or bool(_FLAG.search(name))
+            or dates.are_dates(cells)
+        )
 
     if others := [name for name in rest if not known(name) and is_other(name)]:
         note = f"{table.body.path}: left out {listed(others)}, which hold no station's readings"
         warnings.warn(note, stacklevel=2)
     if not (stations := [name for name in rest if name not in others]):
         raise table.error("there is no column of readings")
+    years = [n for n in stations if not (timed or known(n)) and dates.are_times(table.columns[n])]
+    if 0 < 2 * len(years) < len(stations):
+        raise table.error(
+            f"{years[0]!r} looks like years: give the times as `Columns.time`, or none"
+        )
     return stations
 
 

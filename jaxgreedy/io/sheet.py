@@ -23,6 +23,7 @@ COMMENT_MARKS = ("#", "%", "//")
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _END_COMMENT = re.compile(r"\s(#|%|//)(?!N/A).*")
+_CELL_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _RULE = re.compile(r"\s*[-=]{2,}( +[-=]+)*\s*")
 _NUMBERS_AND_SPACES = re.compile(r"[-+]?\d+([.,]\d+)?( +[-+]?\d+([.,]\d+)?)+")
 
@@ -76,6 +77,18 @@ def loosely(name: str) -> str:
     """A name as a spreadsheet or a typist may leave it: any case or spacing, no leading zeros."""
     plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
     return (plain.lstrip("0") or "0") if plain.isdigit() else plain
+
+
+def refuse_respellings(body: Sheet, names: list[str], mentions: Sequence[str], kind: str) -> None:
+    """A few names that differ only in case may be slips. Where many do, the difference is meant."""
+    first: dict[str, str] = {}
+    twins = [name for name in names if first.setdefault(loosely(name), name) != name]
+    if 0 < 3 * len(twins) <= len(names):
+        raise body.error(
+            mentions.index(twins[0]) * len(body.lines) // len(mentions),
+            f"are {twins[0]!r} and {first[loosely(twins[0])]!r} one {kind}? Spell them alike, or "
+            "rename one",
+        )
 
 
 def filled_width(row: Row) -> int:
@@ -134,7 +147,7 @@ def parse_sheet(path: Path, text: str, format: str | None = None) -> Sheet:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(" ").startswith(COMMENT_MARKS) and not line.startswith("#N/A")
+    return line.lstrip(" ").startswith(COMMENT_MARKS) and not _CELL_ERROR.match(line)
 
 
 def _words(line: str) -> list[str]:
@@ -161,6 +174,7 @@ def _tidied(
     ]
     if like:
         note = f"{path}: left out {len(like)} row(s) that are commented out, from line {like[0]}"
+        note += "; quote a name that starts with #"
         warnings.warn(note, stacklevel=2)
     remarks = [(n, row) for n, row in comments.items() if n < lines[0] and any(row)]
     while separator != " " and (at := _blank_column(rows)) is not None:

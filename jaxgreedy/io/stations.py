@@ -17,7 +17,7 @@ from .columns import MARKS, Columns, axes_of, id_column, is_site_header, selecte
 from .gaps import is_no_position
 from .maps import is_vector, read_points
 from .records import Known, Record
-from .sheet import SAMPLE, Sheet, loosely
+from .sheet import SAMPLE, Row, Sheet, loosely
 from .source import Form, Paths, listed, reading, refuse_unused, several
 from .table import Table, as_table, read_table, stacked
 from .workbooks import refuse_sheet
@@ -54,60 +54,66 @@ def read_stations(
     if sites is None and not paths:
         raise InputError("give sites or readings")
     refuse_sheet([*map(Path, several(sites)), *paths], sheet)
-    forms = [
-        Form(*((several(o) or [None])[end] for o in (format, encoding, sheet))) for end in (0, -1)
-    ]
-    table, crs = (None, None) if sites is None else _site_table(sites, forms[0], names)
+    first, later = (_form(end, format, encoding, sheet) for end in (0, -1))
+    table, crs = (None, None) if sites is None else _site_table(sites, first, names)
     known = _known(table, names)
-    rows = (
-        stacked([_readings_table(p, forms[1], names, known, table) for p in paths])
-        if paths
-        else None
-    )
-    if table and (rows.columns == table.columns if rows else records.holds_readings(table, names)):
-        rows, paths = table, [table.body.path]
-        table, known = None, _known(None, names)
-    for name in [*(names.select or ()), *several(names.id if names.id != "none" else None)]:
-        if not any(t.find(name) for t in (table, rows) if t):
-            (table or rows).named(name)  # type: ignore[union-attr]
-    if rows is None:
-        assert table is not None
-        refuse_unused("sites without readings", **{"Columns.repeats": names.repeats})
-        return _stations(table, None, [], names, crs)
-
-    if not (kept := selected(rows, names)).all():
-        rows = rows.only(np.flatnonzero(kept).tolist())
-    axes = axes_of(rows, names) if table is None else {}
-    axes = axes if len(axes) > 1 or names.x else {}
-    if len(axes) > 1 and not (
-        names.x or "lon" in axes.values() or id_column(rows.columns) or names.id or names.value
-    ):
-        axes = {}  # X and Y are two stations of a wide table
-    record = records.read_record(rows, names, known, list(axes))
-    if table is None and not axes:
-        kinds = "cost", "existing", "candidate", "crs"
-        refuse_unused(
-            "readings without positions", **{f"Columns.{k}": getattr(names, k) for k in kinds}
-        )
-        said = _summary(paths, record, record.values, f"id {record.id_name}; no positions")
-        return Stations(unplaced(len(record.ids), record.ids), record.values, summary=said)
+    tables = [_readings_table(path, later, names, known, table) for path in paths]
+    _require_columns([table, *tables] if table else tables, names)
     if table is None:
-        table, names = _sites_among(rows, record, axes, names), replace(names, id=record.id_name)
+        return _from_readings(stacked(tables), paths, names, crs)
+    if [t.columns for t in tables] == [table.columns] or (
+        not tables and records.holds_readings(table, names)
+    ):
+        return _from_readings(table, [table.body.path], names, crs)
+    if not tables:
+        refuse_unused("sites without readings", repeats=names.repeats)
+        return _stations(table, None, [], names, crs)
+    record = records.read_record(_chosen(stacked(tables), names), names, known, [])
     return _stations(table, record, paths, names, crs)
 
 
+def _form(end: int, *options: OneOrTwo) -> Form:
+    return Form(*((several(option) or [None])[end] for option in options))
+
+
+def _require_columns(tables: list[Table], names: Columns) -> None:
+    """These apply to the sites, the readings or both."""
+    for name in [*(names.select or ()), *several(None if names.id == "none" else names.id)]:
+        if not any(table.find(name) for table in tables):
+            tables[0].named(name)
+
+
+def _chosen(rows: Table, names: Columns) -> Table:
+    kept = selected(rows, names)
+    return rows if kept.all() else rows.only(np.flatnonzero(kept).tolist())
+
+
+def _from_readings(rows: Table, paths: list[Path], names: Columns, crs: Any) -> Stations:
+    """Without a site table, the positions are those beside the readings, if any."""
+    rows, axes = _chosen(rows, names), axes_of(rows, names)
+    long = names.id or names.value or id_column(rows.columns)
+    if not (names.x or "lon" in axes.values() or (len(axes) > 1 and long)):
+        axes = {}  # X and Y may be stations of a wide table
+    record = records.read_record(rows, names, _known(None, names), list(axes))
+    if axes:
+        table = _sites_among(rows, record, axes, names)
+        return _stations(table, record, paths, replace(names, id=record.id_name), crs)
+    unused = {f"Columns.{kind}": getattr(names, kind) for kind in (*MARKS, "crs")}
+    refuse_unused("readings without positions", **unused)
+    said = _summary(paths, record, record.values, f"id {record.id_name}; no positions")
+    return Stations(unplaced(len(record.ids), record.ids), record.values, summary=said)
+
+
 def _site_table(path: str | Path, form: Form, names: Columns) -> tuple[Table, Any]:
+    def is_header(row: Row) -> bool:
+        return is_site_header(row, names)
+
     with reading(path) as path:
         if is_vector(path) and form.format in (None, "auto"):
             points, crs = read_points(path)
             table = as_table(points, lambda row: True)
         else:
-            table, crs = (
-                read_table(
-                    path, form, lambda r: is_site_header(r, names), lambda s: _has_sites(s, names)
-                ),
-                None,
-            )
+            table, crs = read_table(path, form, is_header, lambda s: _has_sites(s, names)), None
     if not axes_of(table, names):
         cause = f"found no coordinates among {listed(table.columns)}: name them"
         if table.header_line is None:

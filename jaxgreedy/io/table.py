@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from .. import memory
-from .cells import is_gap, is_number
+from .cells import Coded, factorised, is_gap, is_number
 from .sheet import (
     COMMENT_MARKS,
     SAMPLE,
@@ -62,12 +65,12 @@ class Table:
     def column(self, name: str) -> Sequence[str]:
         return self.joined(self.named(name))
 
-    def joined(self, names: list[str]) -> Sequence[str]:
+    def joined(self, names: list[str], glue: str | None = None) -> Sequence[str]:
         """One key from several columns. Codes of fixed widths run together, as agencies' do."""
         parts = [self.columns[name] for name in names]
         if len(parts) == 1:
             return parts[0]
-        glue = "-" * any(len(set(map(len, part))) > 1 for part in parts)
+        glue = glue or "-" * any(len(set(map(len, part))) > 1 for part in parts)
         return list(map(glue.join, zip(*parts, strict=True)))
 
     def only(self, rows: Sequence[int]) -> "Table":
@@ -82,7 +85,7 @@ def read_table(
         return as_table(read_sheet(path, form, wanted), is_header)
     text = read_text(path, form)
     if len(text) > _LONG:
-        with suppress(ValueError):  # whatever is irregular is read row by row, which names the line
+        with suppress(ValueError, TypeError):  # an irregular body is read row by row
             return _regular_table(path, text, form, is_header)
     return as_table(parse_sheet(path, text, form.format), is_header)
 
@@ -99,23 +102,39 @@ def _regular_table(path: Path, text: str, form: Form, is_header: IsHeader) -> Ta
         c[0] in body and re.search(f"\n *{c}", body) for c in COMMENT_MARKS
     ):
         raise ValueError
-    source = io.BytesIO(body.encode())
+    # Numbers stay text, as ids must, and pandas would convert them if they were categories.
+    kinds = [
+        object if any(map(is_number, c[:9])) or not any(c) else "category"
+        for c in head.columns.values()
+    ]
     frame = pd.read_csv(
-        source, sep=mark, header=None, dtype=object, na_filter=False, skipinitialspace=True
+        io.BytesIO(data := body.encode()),
+        sep=mark,
+        header=None,
+        dtype=dict(enumerate(kinds)),
+        na_filter=False,
+        skipinitialspace=True,
     )
-    cells = [frame[name].tolist() for name in frame]
+    padded = " " in body or (mark != "\t" and "\t" in body)
+    cells = [_cells(column, padded) for _, column in frame.items()]
     quoted = sum("".join(column).count(mark) for column in cells) if '"' in body else 0
-    if " " in body or (mark != "\t" and "\t" in body):
-        cells = [list(map(str.strip, column)) for column in cells]
-    whole = body.count(mark) - quoted == len(frame) * (len(cells) - 1)
-    if (
-        not whole
-        or body.count("\n") + 1 != len(frame)
-        or {"", next(iter(head.columns))} & set(cells[0])
-    ):
+    # pandas pads a short row and skips an empty one, so count what it should have met.
+    counts = [np.count_nonzero(np.frombuffer(data, np.uint8) == ord(c)) for c in (mark, "\n")]
+    whole = counts == [len(frame) * (len(cells) - 1) + quoted, len(frame) - 1]
+    if not whole or {"", next(iter(head.columns))} & set(factorised(cells[0])[0]):
         raise ValueError
     rows = replace(head.body, rows=[], lines=range(start, start + len(frame)))
     return replace(head, body=rows, columns=dict(zip(head.columns, cells, strict=True)))
+
+
+def _cells(column: Any, padded: bool) -> Sequence[str]:
+    if column.dtype == object:
+        return list(map(str.strip, column.tolist())) if padded else column.tolist()
+    if not all(isinstance(name, str) for name in column.cat.categories.tolist()):
+        raise ValueError
+    labels, same = factorised(list(map(str.strip, column.cat.categories.tolist())))
+    order = np.array(factorised(same[column.cat.codes.unique()].tolist())[0])  # of first mention
+    return Coded([labels[i] for i in order.tolist()], np.argsort(order)[same][column.cat.codes])
 
 
 def as_table(sheet: Sheet, is_header: IsHeader) -> Table:
@@ -161,10 +180,10 @@ def _plain(names: Row) -> Row:
 
 
 def _holds_units(row: Row, below: Row) -> bool:
-    over_numbers = [cell for cell, under in zip(row, below, strict=False) if is_number(under)]
-    return not any(map(_DATA.search, row)) and not all(
-        is_gap(c) and c not in ("m", "mm") for c in over_numbers
-    )
+    """Words over the numbers. A row of gaps is data if it has a name."""
+    over = [cell for cell, under in zip(row, below, strict=False) if is_number(under)]
+    worded = any(cell in ("m", "mm") or not is_gap(cell) for cell in over)
+    return bool(over) and not any(map(_DATA.search, row)) and (worded or is_gap(row[0]))
 
 
 def stacked(tables: list[Table]) -> Table:

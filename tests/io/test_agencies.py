@@ -86,6 +86,7 @@ def test_site_tables(file, text):
         ("date", lambda t: "{d}{m}{y}".format(**parts(DAYS[t]))),
         ("date", lambda t: f"{1 + t % 12:02}.{2019 + t // 12}"),
         ("date", lambda t: f"{2019 + t // 12}.{1 + t % 12}"),
+        ("date", lambda t: "{d}{m}20".format(**parts(DAYS[t]))),
         ("Date,Time", lambda t: f"07/03/2020,{11 + t}:00"),
         ("time", lambda t: f"2020-03-07 {11 + t}:00"),
         ("time", lambda t: f"{t}:30"),
@@ -236,6 +237,8 @@ def test_layouts(file):
         (wide("date", DAYS.__getitem__), {"select": {"kind": 1}}, "no column is named 'kind'"),
         (long("epoch,id,value", "{t},{id},{v}"), {}, "`Columns.time`"),
         (long("", "{day},{v},{v}"), {}, "no header"),
+        ("A,ano,B\n1.5,2019,2\n2.5,2019,3\n", {}, "'ano' looks like years"),
+        (long("id,date,v", "{id},{day},{v}") + "ax,2021-01-01,1", {}, "'ax' and 'AX' one station"),
     ],
 )
 def test_what_is_unclear_names_the_argument(file, text, names, cause):

@@ -164,6 +164,7 @@ BANNER = "%%MatrixMarket matrix coordinate real symmetric\n"
         "% METIS\n4 4 1\n2 3 4 1\n1 3 3 -2\n2 -2 4 5\n3 5 1 1\n",
         "4 4 011\n9 2 3 4 1\n9 1 3 3 -2\n9 2 -2 4 5\n9 3 5 1 1\n",
         rows("4 4\n", "{u}0 {v}0 {w}"),
+        rows("", "{u}.000e+00 {v}.0 {w}"),
         rows(BANNER[1:] + "4 4 4\n", "{v} {u} {w}0.0D-01"),
         rows(BANNER + "4 4 8\n", "{v} {u} {w}\n{u} {v} {w}"),
         GRAPHML.format(
@@ -193,6 +194,8 @@ def test_a_time_is_no_weight(file, header):
         (rows("", "{u} {v} 150000000{u}"), {"weight": "none"}, W != 0),
         (rows("", "{u},{v},{w},1500000000") + "1,3,0,1500000000\n", {"weight": 3}, W),
         (rows("from,to,age,flow\n", "{u},{v},7,{w}"), {"weight": "flow"}, W),
+        (rows("a,b,age\n", "{u},{v},7"), {"weight": "none"}, W != 0),
+        (rows("", "{u} {v} 2020-01-0{u}"), {"weight": "none"}, W != 0),
         ("4 4\n2 4\n1 3\n2 4\n1 3\n", {"format": "metis"}, W != 0),
     ],
 )

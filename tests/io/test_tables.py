@@ -172,7 +172,8 @@ def test_any_numbers_read_back(tmp_path_factory, rows, marks):
     ]
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     path.write_text("\n".join(map(separator.join, lines)))
-    np.testing.assert_array_equal(jg.io.read_stations(None, path).readings, np.array(rows, float))
+    found = jg.io.read_stations(None, path, jg.io.Columns(gap="none"))
+    np.testing.assert_array_equal(found.readings, np.array(rows, float))
 
 
 @given(

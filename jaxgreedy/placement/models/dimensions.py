@@ -43,7 +43,7 @@ def time_dimension(field: Any) -> Any:
     clocks = [
         c
         for c in field.coords.values()
-        if c.ndim == 1 and c.size > 1 and c.dims not in stations and _is_time(c)
+        if c.ndim == 1 and c.size > 1 and c.dims not in stations and is_time(c)
     ]
     if clocks:
         return max(clocks, key=lambda c: (c.name in field.dims, named in c.dims)).dims[0]
@@ -53,7 +53,7 @@ def time_dimension(field: Any) -> Any:
     return others[0] if others and field.ndim > 1 else None
 
 
-def _is_time(coordinate: Any) -> bool:
+def is_time(coordinate: Any) -> bool:
     dated = coordinate.dtype.kind == "M" or " since " in str(coordinate.attrs.get("units", ""))
     return dated or is_marked(coordinate, "T")
 
