@@ -15,6 +15,7 @@ SUITES = (
     "cuts",
     "annealing",
     "asc",
+    "files",
     "startup",
     "survey",
     "gpu",
