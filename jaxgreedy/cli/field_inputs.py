@@ -12,8 +12,7 @@ import numpy as np
 from ..errors import InputError, one_of
 from ..io import sheet
 from ..io.cells import is_number
-from ..io.columns import Columns, is_site_header
-from ..io.dates import named_times
+from ..io.columns import Columns, has_sites
 from ..io.maps import is_vector, read_map, read_region
 from ..io.matrices import BINARY, read_covariance
 from ..io.source import Form, reading, refuse_unused
@@ -125,11 +124,11 @@ def load(given: SimpleNamespace) -> Inputs:
     else:
         refuse_unused("a table", mask=given.mask)
         # After `--readings *.csv`, the shell leaves all files but the first among the arguments.
-        rest = [*readings, *sources[1:]]
-        apart = sources and (
-            len(sources + readings) == 1 or not _is_like(sources[0], rest[0], form)
-        )
-        sites, rest = (sources[0], rest) if apart else (None, [*readings, *sources])
+        sites, rest = None, [*readings, *sources]
+        if sources and (
+            len(rest) == 1 or _lists_sites(sources[0], [*readings, *sources[1:]], form, columns)
+        ):
+            sites, rest = sources[0], [*readings, *sources[1:]]
         options = {name: getattr(given, name) for name in Form._fields}
         inputs = Inputs(**vars(read_stations(sites, rest, columns, **options)))
     for line in inputs.summary.splitlines():
@@ -198,15 +197,10 @@ def _kind(source: Path, form: Form, columns: Columns) -> str:
     if any(getattr(columns, kind) for kind in _COLUMNS) or not (top := _top(source, form)):
         return "table"
     rows = top.rows
-    if any(
-        is_site_header(row, columns) or usual("x", row)
-        for row in [*rows[:20], *(row for _, row in top.remarks)]
-    ):
+    if has_sites(top, columns) or any(usual("x", row) for row in rows[:20]):
         return "table"
-    square = len(rows) <= len(rows[-1]) + 4 and (
-        len(rows[-1]) > 3 or len(rows) <= len(rows[-1]) + 1
-    )
-    return "covariance" if square and all(map(is_number, rows[-1][1:])) else "table"
+    count, width = sum(is_number(row[-1]) for row in rows), len(rows[-1])
+    return "covariance" if count <= width + 1 and all(map(is_number, rows[-1][1:])) else "table"
 
 
 def _top(path: Path, form: Form) -> sheet.Sheet | None:
@@ -220,17 +214,11 @@ def _top(path: Path, form: Form) -> sheet.Sheet | None:
     return None
 
 
-def _is_like(path: Path, other: Path, form: Form) -> bool:
-    """Whether the first of several files is one more of the readings, and no table of sites."""
-    one, two = _top(path, form), _top(other, form)
-    if one is None or two is None or path == other:
+def _lists_sites(path: Path, others: list[Path], form: Form, columns: Columns) -> bool:
+    """Whether the first of several files is a table of sites, and not one more of the readings."""
+    one, two = _top(path, form), _top(others[0], form)
+    if one is None or two is None or path == others[0]:
+        return True
+    if one.rows[0] == two.rows[0]:
         return False
-    headers = [
-        [row for _, row in top.remarks[:1] if len(row) == len(top.rows[0])] or top.rows[:1]
-        for top in (one, two)
-    ]
-    return headers[0] == headers[1] or (
-        len(headers[0][0]) > 1
-        and bool(named_times(headers[0][0][:1]))
-        and headers[0][0][0] == headers[1][0][0]
-    )
+    return len(others) == 1 or bool(columns.x or columns.lon) or has_sites(one, columns)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..placement.models.names import coordinate_columns, simplified, usual
-from .sheet import Row, loosely
+from .sheet import SAMPLE, Row, Sheet, loosely
 from .source import listed, several
 from .table import Table
 
@@ -63,6 +63,11 @@ def is_site_header(row: Row, names: Columns) -> bool:
     return sum(map(bool, row)) > 1 and bool(
         given & {cell.casefold() for cell in row} or len(coordinate_columns(row)) > 1
     )
+
+
+def has_sites(sheet: Sheet, names: Columns) -> bool:
+    rows = [*sheet.rows[:SAMPLE], *(row for _, row in sheet.remarks)]
+    return any(is_site_header(row, names) for row in rows)
 
 
 def axes_of(table: Table, names: Columns) -> dict[str, str]:

@@ -13,11 +13,11 @@ from ..placement.models.names import simplified, usual
 from ..placement.models.sites import Points, unplaced
 from . import records, summary
 from .cells import factorised, is_gap, is_number, to_degrees, to_flags, to_numbers
-from .columns import MARKS, Columns, axes_of, id_column, is_site_header, selected
+from .columns import MARKS, Columns, axes_of, has_sites, id_column, is_site_header, selected
 from .gaps import is_no_position
 from .maps import is_vector, read_points
 from .records import Known, Record
-from .sheet import SAMPLE, Row, Sheet, loosely
+from .sheet import Row, Sheet, loosely
 from .source import Form, Paths, listed, reading, refuse_unused, several
 from .table import Table, as_table, read_table, stacked
 from .workbooks import refuse_sheet
@@ -113,7 +113,7 @@ def _site_table(path: str | Path, form: Form, names: Columns) -> tuple[Table, An
             points, crs = read_points(path)
             table = as_table(points, lambda row: True)
         else:
-            table, crs = read_table(path, form, is_header, lambda s: _has_sites(s, names)), None
+            table, crs = read_table(path, form, is_header, lambda s: has_sites(s, names)), None
     if not axes_of(table, names):
         cause = f"found no coordinates among {listed(table.columns)}: name them"
         if table.header_line is None:
@@ -124,10 +124,6 @@ def _site_table(path: str | Path, form: Form, names: Columns) -> tuple[Table, An
     return table, crs
 
 
-def _has_sites(sheet: Sheet, names: Columns) -> bool:
-    return any(is_site_header(row, names) for row in sheet.rows[:SAMPLE])
-
-
 def _readings_table(
     path: Path, form: Form, names: Columns, known: Known, sites: Table | None
 ) -> Table:
@@ -136,7 +132,7 @@ def _readings_table(
             path,
             form,
             lambda row: records.is_header(row, names, known) or is_site_header(row, names),
-            lambda sheet: sites is None or not _has_sites(sheet, names),
+            lambda sheet: sites is None or not has_sites(sheet, names),
         )
 
 

@@ -94,10 +94,11 @@ def _regular_table(path: Path, text: str, form: Form, is_header: IsHeader) -> Ta
     """The first lines show the layout, and pandas reads the body."""
     import pandas as pd
 
-    lines = text.split("\n", 5 * SAMPLE)
+    lines = text[: 2**20].split("\n", 5 * SAMPLE)
     head = as_table(parse_sheet(path, "\n".join(lines[:-1]), form.format), is_header)
     start, mark = head.body.lines[0], head.body.separator
-    body = text[sum(map(len, lines[: start - 1])) + start - 1 :].rstrip("\n")
+    end = len(text) - len(tail := text[-99:]) + len(tail.rstrip("\n"))
+    body = text[sum(map(len, lines[: start - 1])) + start - 1 : end]
     if not mark.strip(" ") or any(
         c[0] in body and re.search(f"\n *{c}", body) for c in COMMENT_MARKS
     ):
