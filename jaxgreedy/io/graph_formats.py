@@ -177,7 +177,7 @@ def matrix_market(path: Path, text: str) -> Any:
     from scipy.io import mminfo, mmread
 
     banner, _, body = text.lstrip().partition("\n")
-    words = banner.lower().lstrip("% ").split()[1:]
+    words = banner.lower().lstrip("% ").split()[1:5]
     body = re.sub(r"(?m)^%.*", "%", body).replace("D", "e").replace("d", "e")
     if odd := re.search(r"[^-+.\deE\s%]", body):
         raise misread(

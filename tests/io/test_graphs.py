@@ -166,7 +166,7 @@ BANNER = "%%MatrixMarket matrix coordinate real symmetric\n"
         rows("4 4\n", "{u}0 {v}0 {w}"),
         rows("", "{u}.000e+00 {v}.0 {w}"),
         rows(BANNER[1:] + "4 4 4\n", "{v} {u} {w}0.0D-01"),
-        rows(BANNER + "4 4 8\n", "{v} {u} {w}\n{u} {v} {w}"),
+        rows(BANNER[:-1] + " by hand\n4 4 8\n", "{v} {u} {w}\n{u} {v} {w}"),
         GRAPHML.format(
             '<graph><edge source="1" target="2"/><node id="1"/><node id="2"><graph>'
             + "".join(rows("", EDGE).splitlines()[1:])
