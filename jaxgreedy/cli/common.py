@@ -48,6 +48,7 @@ _OTHERS = (
     "format",
     "encoding",
     "sheet",
+    "qubo",
     "select",
     "mask",
     "gap",

@@ -1,13 +1,16 @@
 """The cuts of some files: one line a graph on the screen, and one row a vertex in a table."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..maxcut.cut import Cut
 from ..maxcut.inputs import UserGraph
+from ..maxcut.result import Cut
 from ..results import Result, Table, format_table, plain
+
+if TYPE_CHECKING:
+    from ..maxcut.quadratic import Solution
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +24,8 @@ class CutReport(Result):
             {
                 "graph": name,
                 "value": plain(cut.value),
+                "upper_bound": plain(cut.upper_bound),
+                "fraction": plain(cut.fraction),
                 "algorithm": cut.algorithm,
                 "device": cut.device,
                 "side": plain(cut.table()["side"]),
@@ -30,22 +35,74 @@ class CutReport(Result):
         ]
 
     def table(self) -> Table:
-        each = self.to_dict()
-        return {
-            "graph": [one["graph"] for one in each for _ in one["side"]],
-            "vertex": [vertex for one in each for vertex in one["vertices"]],
-            "side": [side for one in each for side in one["side"]],
-            "value": [one["value"] for one in each for _ in one["side"]],
-        }
+        own = ["value"] if self.cuts.upper_bound is None else ["value", "upper_bound"]
+        return _unrolled(self.to_dict(), "graph", {"vertex": "vertices", "side": "side"}, own)
 
     def report(self, rows: int | None = None) -> str:
         table = {
             "graph": self.names,
             "vertices": [graph.size for graph in self.graphs],
             "in S": [int(np.sum(cut.table()["side"])) for cut in self.cuts],
-            "value": [f"{v:.12g}" if isinstance(v, float) else v for v in self.cuts.value.tolist()],
+            "value": _in_full(self.cuts.value.tolist()),
         }
+        if self.cuts.upper_bound is not None:
+            table["at most"] = _in_full(self.cuts.upper_bound.tolist())
         return "\n".join([format_table(table, rows), "", *self.summary()])
 
     def summary(self) -> list[str]:
-        return [f"Algorithm: {self.cuts.algorithm} on {self.cuts.device}."]
+        ran = f"Algorithm: {self.cuts.algorithm} on {self.cuts.device}."
+        return [ran, *self.cuts.remarks("--sweeps 1000")]
+
+
+@dataclass(frozen=True, repr=False)
+class QuboReport(Result):
+    names: list[str]
+    matrices: list[UserGraph]
+    solutions: list["Solution"]
+
+    def to_dict(self) -> Any:
+        return [
+            {
+                "problem": name,
+                "value": best.value,
+                "bound": plain(best.bound),
+                "x": plain(best.x),
+                "variables": list(matrix.nodes or range(matrix.size)),
+            }
+            for name, matrix, best in zip(self.names, self.matrices, self.solutions, strict=True)
+        ]
+
+    def table(self) -> Table:
+        own = ["value"] if self.solutions[0].bound is None else ["value", "bound"]
+        return _unrolled(self.to_dict(), "problem", {"variable": "variables", "x": "x"}, own)
+
+    def report(self, rows: int | None = None) -> str:
+        table = {
+            "problem": self.names,
+            "variables": [matrix.size for matrix in self.matrices],
+            "ones": [int(best.x.sum()) for best in self.solutions],
+            "value": _in_full([best.value for best in self.solutions]),
+        }
+        if self.solutions[0].bound is not None:
+            limit = "at most" if self.solutions[0].maximised else "at least"
+            table[limit] = _in_full([best.bound for best in self.solutions])
+        return "\n".join([format_table(table, rows), "", *self.summary()])
+
+    def summary(self) -> list[str]:
+        aim = "highest" if self.solutions[0].maximised else "lowest"
+        return [f"The {aim} x'Qx that annealing found. Each entry of Q counts as often as listed."]
+
+
+def _unrolled(each: list[Any], name: str, lists: dict[str, str], own: list[str]) -> Table:
+    """A row for each item in some records' `lists`, between its record's name and `own` values."""
+    columns = {column: [item for one in each for item in one[key]] for column, key in lists.items()}
+    sizes = [len(one[next(iter(lists.values()))]) for one in each]
+
+    def repeated(key: str) -> list[Any]:
+        return [one[key] for one, size in zip(each, sizes, strict=True) for _ in range(size)]
+
+    return {name: repeated(name), **columns, **{key: repeated(key) for key in own}}
+
+
+def _in_full(values: list[Any]) -> list[Any]:
+    return [f"{value:.12g}" if isinstance(value, float) else value for value in values]

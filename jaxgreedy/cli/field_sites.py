@@ -8,10 +8,10 @@ import numpy as np
 from ..errors import InputError
 from ..io.stations import read_stations
 from ..placement.models.choices import find
+from ..placement.models.joined import Joined
 from ..placement.models.labels import per_site
 from ..placement.models.model import Model
 from ..placement.models.readings import last_stretch
-from ..placement.models.joined import Joined
 from .common import tell
 from .field_inputs import Inputs, file_in
 

@@ -142,7 +142,7 @@ def undirected(path: Any, edges: Edges) -> tuple[np.ndarray, np.ndarray, np.ndar
     """The ends and weights that count, with a warning of what was left out or added up."""
     notes, keep = [], edges.first != edges.second
     if not keep.all():
-        notes.append(f"{np.count_nonzero(~keep)} self-loop(s) can never be cut")
+        notes.append(f"{np.count_nonzero(~keep)} self-loop(s) can never be cut; `qubo` counts them")
     if keep.any() and is_mirrored(edges):
         notes.append("every edge is listed in both directions, and counts once")
         keep = edges.first < edges.second

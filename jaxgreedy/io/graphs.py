@@ -143,7 +143,10 @@ def _of_matrix(
     if not diagonal:
         whole, matrix = matrix, as_graph(matrix).matrix
         if loops := np.count_nonzero(whole.diagonal()):
-            warnings.warn(f"{path}: {loops} self-loop(s) can never be cut", stacklevel=2)
+            warnings.warn(
+                f"{path}: {loops} self-loop(s) can never be cut; `qubo` counts them",
+                stacklevel=2,
+            )
     return _described(path, format, matrix, nodes, None if weight else "its entries", diagonal)
 
 
