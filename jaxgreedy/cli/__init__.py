@@ -53,4 +53,4 @@ def _note(message: Warning | str, *_: Any, **__: Any) -> None:
     from .cache import mend
 
     if not mend(str(message)):
-        tell(f"note: {message}")
+        tell(f"note: {as_flags(str(message))}")
