@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -72,6 +72,27 @@ class Coded(Sequence[str]):
         return list(self) == list(other)
 
 
+class Parsed(Sequence[str]):
+    """A long column as numbers, with NaN for gaps. Past `head`, its text is read on demand."""
+
+    def __init__(self, values: np.ndarray, head: Sequence[str], text: Callable[[], Any]) -> None:
+        self.values, self.head, self.text = values, head, text
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> Any:
+        at = range(len(self))[rows]
+        ends = [at] if isinstance(at, int) else [*at[:1], *at[-1:]]
+        if max(ends, default=0) >= len(self.head):
+            return self.text()[rows]
+        return self.head[at] if isinstance(at, int) else [self.head[i] for i in at]
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.head
+        yield from self.text()[len(self.head) :]
+
+
 def is_number(text: str) -> bool:
     return bool(_meanings(text))
 
@@ -102,6 +123,8 @@ def to_numbers(
     nan = dict.fromkeys([*GAP_WORDS, *map(str.upper, GAP_WORDS), *(gaps or ())], "nan")
 
     def plain(cells: Sequence[str]) -> np.ndarray:
+        if decimal != "," and isinstance(cells, Parsed):
+            return cells.values
         if decimal == "," or "_" in "".join(cells):
             raise ValueError
         with suppress(ValueError):

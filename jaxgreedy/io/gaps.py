@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,19 @@ def without_gap_codes(source: Path, values: np.ndarray, marks: Sequence[str], na
 def is_no_position(cell: str, degrees: bool) -> bool:
     """Whether it is a code such as -999, which cannot be an angle."""
     return degrees and bool(re.fullmatch(r"[-+]?0*9{3,}([.,][09]*)?", cell))
+
+
+def is_zero(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?0+([.,]0*)?", cell))
+
+
+def without_lowest_code(source: str | Path, values: Any) -> Any:
+    """A map, in which a usual code is a gap only if nothing is lower: a depth may be -999."""
+    lowest = np.float32(values.min())
+    if lowest not in np.array(_USUAL, np.float32):
+        return values
+    warnings.warn(f"{source}: took {lowest:g} as a gap", stacklevel=3)
+    return values.where(values > values.min())
 
 
 def _refuse_outlier(source: Path, distinct: np.ndarray, counts: np.ndarray, name: str) -> None:

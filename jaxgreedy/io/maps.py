@@ -7,6 +7,7 @@ from typing import Any
 from .. import memory
 from ..errors import InputError
 from ..placement.models import gis
+from .gaps import without_lowest_code
 from .sheet import Sheet
 from .source import parsing, reading
 
@@ -66,7 +67,8 @@ def read_map(path: str | Path, variable: str | None = None) -> Any:
     if Path(path).suffix.lower() not in _RASTERS:
         from .netcdf import read_field
 
-        return read_field(path, variable, mask="none", gap="none").squeeze()
+        field = read_field(path, variable, mask="none", gap="none")
+        return without_lowest_code(path, field.squeeze())
     rioxarray = gis.library("rioxarray")
     with (
         reading(path) as path,
@@ -79,4 +81,4 @@ def read_map(path: str | Path, variable: str | None = None) -> Any:
             raise InputError("it does not say where its cells are")
         band = raster.sel(band=int(variable or 1), drop=True)
         memory.require(40 * band.size, f"a raster of shape {band.shape}", "coarsen it first")
-        return band.load()
+        return without_lowest_code(path, band.load())

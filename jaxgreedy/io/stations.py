@@ -14,7 +14,7 @@ from ..placement.models.sites import Points, unplaced
 from . import records, summary
 from .cells import factorised, is_gap, is_number, to_degrees, to_flags, to_numbers
 from .columns import MARKS, Columns, axes_of, has_sites, id_column, is_site_header, selected
-from .gaps import is_no_position
+from .gaps import is_no_position, is_zero
 from .maps import is_vector, read_points
 from .records import Known, Record
 from .sheet import Row, Sheet, loosely
@@ -242,7 +242,11 @@ def _placed(table: Table, axes: dict[str, str], names: Columns) -> np.ndarray:
         any(is_gap(c) or c in names.gaps or is_no_position(c, "lon" in axes.values()) for c in row)
         for row in rows
     )
-    return ~np.fromiter(lacking, bool)
+    placed = ~np.fromiter(lacking, bool)
+    if "lon" in axes.values():  # one buoy may lie at 0, 0, but several stations there are unknown
+        zero = np.all([[*map(is_zero, table.columns[name])] for name in axes], axis=0)
+        placed &= ~zero | (zero.sum() == 1)
+    return placed
 
 
 def _coordinates(table: Table, axes: dict[str, str], names: Columns) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import memory
-from .cells import Coded, factorised, is_gap, is_number
+from .cells import GAP_WORDS, Coded, Parsed, factorised, is_gap, is_number
 from .sheet import (
     COMMENT_MARKS,
     SAMPLE,
@@ -29,6 +30,7 @@ from .sheet import (
 from .source import Form, Misread, listed, misread
 
 _LONG = 2**21  # characters, from which pandas repays the time to import it
+_HEAD = 1000  # rows, which is as far as a column is sampled
 _DATA = re.compile(r"(^|\s)[-+.]?\d|^[NSEW]\d")
 _RDB_FORMAT = re.compile(r"\d+[sdn]")
 _RDB_SERIES = re.compile(r"^\d+_(?=\d{5}(_|$))")  # differs by site, before a parameter's code
@@ -103,29 +105,45 @@ def _regular_table(path: Path, text: str, form: Form, is_header: IsHeader) -> Ta
         c[0] in body and re.search(f"\n *{c}", body) for c in COMMENT_MARKS
     ):
         raise ValueError
-    # Numbers stay text, as ids must, and pandas would convert them if they were categories.
-    kinds = [
-        object if any(map(is_number, c[:9])) or not any(c) else "category"
-        for c in head.columns.values()
-    ]
-    frame = pd.read_csv(
-        io.BytesIO(data := body.encode()),
-        sep=mark,
-        header=None,
-        dtype=dict(enumerate(kinds)),
-        na_filter=False,
-        skipinitialspace=True,
-    )
+    data = body.encode()
     padded = " " in body or (mark != "\t" and "\t" in body)
-    cells = [_cells(column, padded) for _, column in frame.items()]
-    quoted = sum("".join(column).count(mark) for column in cells) if '"' in body else 0
+
+    def read(dtype: Any, **options: Any) -> list[Any]:
+        fixed = {"sep": mark, "header": None, "keep_default_na": False, "skipinitialspace": True}
+        frame = pd.read_csv(io.BytesIO(data), dtype=dtype, **fixed, **options)
+        return [column for _, column in frame.items()]
+
+    @cache
+    def as_text(rows: int | None = None) -> list[Sequence[str]]:
+        return [_cells(column, padded) for column in read(object, nrows=rows, na_filter=False)]
+
+    kinds = {i: _kind(column[:SAMPLE], i) for i, column in enumerate(head.columns.values())}
+    gaps = {i: [*GAP_WORDS, *map(str.upper, GAP_WORDS), "NaN"] for i in kinds if kinds[i] is float}
+    try:
+        cells = [
+            Parsed(column.to_numpy(), as_text(_HEAD)[i], lambda i=i: as_text()[i])  # type: ignore[misc]
+            if i in gaps
+            else _cells(column, padded)
+            for i, column in enumerate(read(kinds, na_values=gaps))
+        ]
+    except ValueError:  # a mark or a spelling that pandas does not know
+        cells = as_text()
+    worded = (column for column in cells if not isinstance(column, Parsed))
+    quoted, count = sum("".join(c).count(mark) for c in worded) if '"' in body else 0, len(cells[0])
     # pandas pads a short row and skips an empty one, so count what it should have met.
     counts = [np.count_nonzero(np.frombuffer(data, np.uint8) == ord(c)) for c in (mark, "\n")]
-    whole = counts == [len(frame) * (len(cells) - 1) + quoted, len(frame) - 1]
+    whole = counts == [count * (len(cells) - 1) + quoted, count - 1]
     if not whole or {"", next(iter(head.columns))} & set(factorised(cells[0])[0]):
         raise ValueError
-    rows = replace(head.body, rows=[], lines=range(start, start + len(frame)))
+    rows = replace(head.body, rows=[], lines=range(start, start + count))
     return replace(head, body=rows, columns=dict(zip(head.columns, cells, strict=True)))
+
+
+def _kind(first: Sequence[str], position: int) -> Any:
+    """Whole numbers stay text, as ids must: as categories, pandas would convert them."""
+    if position and any(re.fullmatch(r"[-+]?\d*\.\d+", cell) for cell in first):
+        return float
+    return object if any(map(is_number, first[:9])) or not any(first) else "category"
 
 
 def _cells(column: Any, padded: bool) -> Sequence[str]:

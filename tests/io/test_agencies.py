@@ -285,3 +285,25 @@ def test_a_compressed_file_past_the_limit_is_refused(file, monkeypatch):
     monkeypatch.setattr(memory, "on_host", lambda: 10**8)
     with pytest.raises(jg.TooLarge, match=r"big\.csv\.gz"):
         read_stations(file(gzip.compress(b"0" * 2**25, 1), "big.csv.gz"))
+
+
+@pytest.mark.parametrize("mark", ["", "NA", "n/a", "Missing", "T"])
+def test_long_columns_of_decimals_keep_their_gaps_and_their_text(file, monkeypatch, mark):
+    rows = [f"{t},{s}.10,{t}.{s}" for t in range(1, 30) for s in range(1, 4)]
+    path = file("\n".join(["time,station,value", *rows[:-1], f"29,3.10,{mark}"]))
+    short = read_stations(None, path, jg.io.Columns(gap="T"))
+    for name, value in ("_LONG", 0), ("_HEAD", 5), ("SAMPLE", 3):
+        monkeypatch.setattr(table, name, value)
+    monkeypatch.setattr(table, "as_table", fewer_than_20_rows(table.as_table))
+    found = read_stations(None, path, jg.io.Columns(gap="T"))
+    assert found.sites.ids == ["1.10", "2.10", "3.10"] and found.summary == short.summary
+    np.testing.assert_allclose(found.readings, short.readings)
+    assert np.isnan(found.readings).sum() == 1
+
+
+def fewer_than_20_rows(as_table):
+    def checked(sheet, *rest):
+        assert len(sheet.rows) < 20, "the body was read row by row"
+        return as_table(sheet, *rest)
+
+    return checked
