@@ -73,12 +73,12 @@ def _in_half_the_time(name: str, graph, peers: Peers, limits: tuple[float, ...])
                 for s in range(3 if limit > 0.3 else 8)
             ]
             theirs[limit].append((*np.mean(runs, axis=0), peer))
-    jg.cut(graph, seconds=0.01)
+    jg.cut(graph, seconds=0.3)
     for limit in limits:
         value, time, peer = max(theirs[limit])
         runs = [
             timed(lambda s=s, time=time: jg.cut(graph, seconds=0.42 * time, seed=s), 1, warm=False)
-            for s in range(5)
+            for s in range(3 if limit > 0.3 else 8)
         ]
         took, ours = np.mean([(took, cut.value) for took, cut in runs], axis=0)
         measured = f"{ours:.1f} in {seconds(took)}; {peer} {value:.1f} in {seconds(time)}"

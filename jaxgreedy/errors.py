@@ -56,8 +56,9 @@ def numbers(name: str, value: Any, *, gaps: bool = False) -> np.ndarray:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
-    if not gaps and array.flags.c_contiguous and np.isfinite(np.vdot(array, array)):
-        return array  # by one quick pass
+    large = array.size > 2**20 and array.flags.c_contiguous  # enough to repay waking BLAS's threads
+    if large and not gaps and np.isfinite(np.vdot(array, array)):
+        return array
     bad = np.isinf(array) if gaps else ~np.isfinite(array)
     if bad.any():
         at = tuple(int(i) for i in np.unravel_index(bad.argmax(), bad.shape))

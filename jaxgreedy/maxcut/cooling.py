@@ -85,7 +85,7 @@ class Cooling:
         shape = table + laid.blocks.ends.shape[-1], self.lanes
         draws = jax.device_put(random.standard_exponential(shape, np.float32))
         hot, cold, since = (HOT if start is None else _WARM) * self.high, COLD * self.low, 0
-        for progress in effort.calls(laid.work):
+        for progress in effort.calls(laid.work, self.lanes):
             temperatures, count = np.zeros(MOST_SWEEPS, np.float32), len(progress)
             # A GPU runs the padding too, which at no temperature only helps.
             temperatures[:count] = hot + (cold - hot) * progress

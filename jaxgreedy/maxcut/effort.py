@@ -10,7 +10,8 @@ import numpy as np
 MOST_SWEEPS = 256  # in one call, which nothing can interrupt
 _MOST_EDGES = 2e7  # likewise
 _EDGES_A_SECOND = 7e8  # a first guess
-_MERGING = 0.15  # of the time
+_MERGE = 5  # sweeps that take as long as merging one replica
+_MERGING = 0.15, 0.45  # the least and the most of the time
 
 
 class Effort(ABC):
@@ -23,7 +24,7 @@ class Effort(ABC):
         """Efforts to be spent one after another, starting now."""
 
     @abstractmethod
-    def calls(self, edges: int) -> Iterator[np.ndarray]:
+    def calls(self, edges: int, replicas: int) -> Iterator[np.ndarray]:
         """For each call, how far through the cooling each of its sweeps is. The last reaches 1."""
 
     @abstractmethod
@@ -41,7 +42,7 @@ class Sweeps(Effort):
         ends = np.round(self.count * shares.cumsum() / shares.sum())
         return (Sweeps(int(count)) for count in np.diff(ends, prepend=0))
 
-    def calls(self, edges: int) -> Iterator[np.ndarray]:
+    def calls(self, edges: int, replicas: int) -> Iterator[np.ndarray]:
         size = int(np.clip(min(_MOST_EDGES // edges, max(self.count // 20, 50)), 1, MOST_SWEEPS))
         for done in range(0, self.count, size):
             yield np.arange(done + 1, min(done + size, self.count) + 1) / self.count
@@ -65,8 +66,9 @@ class Seconds(Effort):
             length = float(max(end - now, 1e-6) * share / rest)
             yield Seconds(length, now + length)
 
-    def calls(self, edges: int) -> Iterator[np.ndarray]:
-        began, length = time.monotonic(), self.length * (1 - _MERGING)
+    def calls(self, edges: int, replicas: int) -> Iterator[np.ndarray]:
+        merging = np.clip(_MERGE * (replicas - 1) / self.sweeps(edges), *_MERGING)
+        began, length = time.monotonic(), self.length * (1 - merging)
         done, reached, each = 0, 0.0, edges / _EDGES_A_SECOND
         while reached < 1:
             count = int(np.clip(min(length / 10 / each, _MOST_EDGES // edges), 3, MOST_SWEEPS))

@@ -196,6 +196,6 @@ def _from_networkx(graph: Any) -> UserGraph:
 
 
 def _check_total(weights: np.ndarray) -> None:
-    ordinary = np.isfinite(np.vdot(weights, weights))  # one quick pass
-    if not ordinary and max(weights.max(), -weights.min()) > _LARGEST_TOTAL / weights.size:
+    ordinary = weights.size > 2**20 and np.isfinite(np.vdot(weights, weights))  # one quick pass
+    if not ordinary and abs(weights).max(initial=0) > _LARGEST_TOTAL / max(weights.size, 1):
         raise InputError("the weights are so large that their sum overflows: scale them down")

@@ -39,10 +39,14 @@ def solve(
         own = driver if view is driver.covariance else Driver(criterion, view, problem)
         return best(start, valued(own.swapped(start[0])))
 
+    def evenly() -> np.ndarray | None:
+        return Spread(problem).best() if problem.model.sites.axis_names else None
+
+    # Swaps move one sensor at a time, and so may stop short of a plain even spread.
+    even = runtime.meanwhile(evenly) if refine and criterion.covering else None
     found = best(*map(valued, driver.place(refine)))
-    if refine and criterion.covering:
-        # Swaps move one sensor at a time, and so may stop short of a plain even spread.
-        places = Spread(problem).best() if problem.model.sites.axis_names else None
+    if even:
+        places = even.result()
         spread = found if places is None else best(found, valued(Found(places, None)))
         if driver.exact:
             found = found if spread is found else swapped(driver.covariance, spread)
