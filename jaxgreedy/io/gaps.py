@@ -19,15 +19,13 @@ def without_gap_codes(source: Path, values: np.ndarray, marks: Sequence[str], na
 
     The mark "none" says that every other number is a reading. `name` is the argument to give.
     """
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-
-    def among(codes: Sequence[float]) -> np.ndarray:  # a file may hold them in single precision
-        with np.errstate(over="ignore"):
-            return np.isin(distinct, [*codes, *np.array(codes, np.float32)])
-
-    coded = among([float(mark.replace(",", ".")) for mark in marks if _NUMBER.fullmatch(mark)])
+    given = [float(mark.replace(",", ".")) for mark in marks if _NUMBER.fullmatch(mark)]
+    distinct, counts = np.unique(
+        _suspects(values, _spellings([*given, *_USUAL])), return_counts=True
+    )
+    coded = np.isin(distinct, _spellings(given))
     if "none" not in marks:
-        if (usual := among(_USUAL) & ~coded).any():
+        if (usual := np.isin(distinct, _spellings(_USUAL)) & ~coded).any():
             codes = ", ".join(f"{code:g}" for code in distinct[usual])
             note = f"{source}: took {counts[usual].sum()} reading(s) of {codes} as gaps"
             warnings.warn(note, stacklevel=2)
@@ -35,6 +33,21 @@ def without_gap_codes(source: Path, values: np.ndarray, marks: Sequence[str], na
         _refuse_outlier(source, distinct[~coded], counts[~coded], name)
     if coded.any():
         values[np.isin(values, distinct[coded])] = np.nan
+
+
+def _spellings(codes: Sequence[float]) -> np.ndarray:
+    with np.errstate(over="ignore"):  # a file may hold them in single precision
+        return np.append(codes, np.array(codes, np.float32))
+
+
+def _suspects(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The codes and both tails, which spares sorting the rest."""
+    sample = np.unique(values.flat[:: values.size // 8192 | 1])
+    if len(sample := sample[~np.isnan(sample)]) < 4 * len(codes):
+        return values[~np.isnan(values)]
+    low, high = sample[len(codes)], sample[-len(codes)]
+    inner = codes[(low < codes) & (codes < high)]
+    return values[(values <= low) | (values >= high) | np.isin(values, inner)]
 
 
 def is_no_position(cell: str, degrees: bool) -> bool:
