@@ -21,6 +21,9 @@ from .source import misread, parsing
 
 def dimacs(path: Path, text: str, weight: str | None) -> list[Edges]:
     sheet = parse_sheet(path, re.sub(r"(?mi)^[ \t]*[cn].*", "", text), "spaces")
+    if len(top := sheet.rows[0]) == 6 and top[1].lower() == "qubo":  # p qubo 0 n diagonal others
+        listed = sum(int(count) for count in top[4:] if count.isdecimal())
+        return [with_counts("qbsolv", sheet, (top[3], str(listed)), sheet.below(1), weight)]
     if len(sheet.rows[0]) != 4 or sheet.rows[0][0].lower() != "p":
         raise sheet.error(0, "a DIMACS graph starts with 'p edge vertices edges'")
     for i, row in enumerate(sheet.rows[1:], 1):

@@ -18,6 +18,8 @@ from .cooling import Cooling
 from .effort import Effort, Seconds
 from .inputs import UserGraph
 
+_LAYING = 2e-7  # seconds an edge, at most: the rest of a layout's time is compiling
+
 
 @dataclass
 class Work:
@@ -66,9 +68,8 @@ def anneal_all(
         began, work, own = time.monotonic(), works[number], effort
         cooling = Cooling(work.laid, replicas, work.seed)
         if isinstance(own, Seconds):  # compiling is the one thing that they do not count
-            left = own.length / turns - (time.monotonic() - began)
-            own = Seconds(max(left, own.length / turns / 4))
-            cooling.compile()
+            spent = min(time.monotonic() - began, _LAYING * work.laid.work)
+            own = Seconds(max(own.length / turns - spent, own.length / turns / 4))
         start = None if starts[number] is None else np.where(starts[number], 1, -1).astype(np.int8)
         return cooling.run(own, start, parallel=not apart) > 0
 

@@ -41,9 +41,6 @@ class Cooling:
         self.high = np.sqrt(np.mean(norms.clip(max=high) ** 2))
         self.low = min(low, self.high)
 
-    def compile(self) -> None:
-        self._cooled(Sweeps(1), None, np.random.default_rng(0))
-
     def run(self, effort: Effort, start: np.ndarray | None, parallel: bool) -> np.ndarray:
         """The spins of the best cut found. The groups share the cores if `parallel`."""
         lanes, groups = len(runtime.lanes()) if parallel else 1, self.groups
@@ -52,6 +49,8 @@ class Cooling:
             effort = Seconds(effort.length / -(-groups // lanes))
 
         def group(number: int) -> np.ndarray:
+            if isinstance(effort, Seconds):  # compile for this device before the clock starts
+                self._cooled(Sweeps(1), None, np.random.default_rng(0))
             return self._course(effort, start, np.random.default_rng([self.seed, number]))
 
         if not parallel:

@@ -45,3 +45,9 @@ def test_a_qubo_that_is_cut_is_pointed_to_its_option(command, file):
 def test_options_that_cannot_hold_are_refused(command, file, options):
     status, _, said = command("cut", file(RING, "ring.txt"), *options)
     assert status == 1 and options[0].strip("-") in said
+
+
+def test_a_qbsolv_file_is_a_qubo(command, file):
+    text = "c small\np qubo 0 3 3 2\n0 0 -3\n1 1 -2\n2 2 1\nc pairs\n0 1 4\n1 2 -5\n"
+    (found,) = command("cut", file(text, "small.qubo"), "--qubo", "--json")[1]
+    assert (found["variables"], found["x"], round(found["value"])) == ([0, 1, 2], [0, 1, 1], -6)

@@ -14,6 +14,7 @@ from jaxgreedy import runtime
 from jaxgreedy.maxcut import relaxation
 from jaxgreedy.maxcut.anneal import anneal
 from jaxgreedy.maxcut.colouring import lay
+from jaxgreedy.maxcut.effort import Seconds
 from jaxgreedy.maxcut.inputs import as_graph
 from jaxgreedy.maxcut.recombine import Recombiner
 
@@ -188,3 +189,11 @@ def test_a_dimod_model_keeps_its_type_and_offset():
         for found in (jg.qubo(model, sweeps=50), jg.ising(model, sweeps=50)):
             assert found.value == pytest.approx(best.energy)
             assert (found.x if kind == "BINARY" else found.spins) == best.sample
+
+
+def test_nothing_compiles_while_the_seconds_run(compilations, monkeypatch):
+    graph, seen, parts = nx.circulant_graph(2900, [1, 7, 30, 31, 90]), [], Seconds.parts
+    jg.cut(graph)
+    monkeypatch.setattr(Seconds, "parts", lambda *a: seen.append(len(compilations)) or parts(*a))
+    jg.cut(graph, seconds=0.02, restarts=32)
+    assert seen[0] == len(compilations)
