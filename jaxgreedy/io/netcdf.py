@@ -242,4 +242,4 @@ def _summary(field: xr.DataArray) -> str:
     if time is not None:
         first, last = (str(t)[:19] for t in field[time].to_numpy()[[0, -1]])
         words.append(f"time {time!r} from {first} to {last}".replace("T00:00:00", ""))
-    return "; ".join([*words, summary.readings(repr(field.name), values[:, sea])])
+    return "; ".join([*words, summary.readings(repr(field.name), values.compress(sea, axis=1))])

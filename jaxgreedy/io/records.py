@@ -15,7 +15,7 @@ from . import dates
 from .cells import factorised, is_gap, is_number, to_numbers
 from .columns import MARKS, REPEATS, Columns, id_column
 from .gaps import without_gap_codes
-from .sheet import Row, refuse_respellings
+from .sheet import SAMPLE, Row, refuse_respellings
 from .source import listed, uncompressed
 from .table import Table
 
@@ -163,14 +163,14 @@ def _station_columns(table: Table, rest: list[str], names: Columns, known: Known
         rest = [name for name in rest if id_column([name])]
     elif sum(map(known, rest)) > 1:
         return []
-    times = dates.named_times(rest)
+    times, rows = dates.named_times(rest), 1000 if len(rest) < 30 else SAMPLE
     hits = {
-        n: (sum(map(known, set(table.columns[n][:1000]))), n == named)
+        n: (sum(map(known, set(table.columns[n][:rows]))), n == named)
         for n in rest
         if n not in times
     }
     best = max(hits, key=hits.__getitem__, default=None)
-    cells = set(table.columns[best][:1000]) if best else set()
+    cells = set(table.columns[best][:rows]) if best else set()
     return [best] if best and (named or 2 * hits[best][0] > len(cells)) else []
 
 
