@@ -14,26 +14,20 @@ from ..models.kernels import Pairwise
 from ..problem import Problem
 from . import dense
 from .covariance import Covariance, Need
+from .dense import Stored
 from .elimination import Shifted
 from .layout import evenly, listed
-from .structure import Cell, Eliminated, Structure
+from .structure import Eliminated
 
 _TARGETS, _CANDIDATES = 4096, 2048  # and more for many sensors
 _CHEAP = 256  # candidates from each class of cost
 _RUN = 1024  # targets whose columns are made at once
 
 
-class Weighed(Structure):
+class Weighed(Stored):
     """K among the candidates, and K W K, where W weighs the targets."""
 
-    matrix: Float[Array, "n n"]
     weighed: Float[Array, "n n"]
-
-    def diagonal(self) -> Array:
-        return self.matrix.diagonal()
-
-    def column(self, cell: Cell) -> Array:
-        return self.matrix[cell]
 
     def times(self, state: Eliminated, weights: Array, vector: Array) -> tuple[Array, Array]:
         product = weights @ self.weighed[state.cells]
