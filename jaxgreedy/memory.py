@@ -15,21 +15,31 @@ _UNITS = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 def on_host() -> int:
     """Free bytes: the least that the machine, its cgroups, `ulimit -v` and the user allow."""
     room = [psutil.virtual_memory().available, *cgroups.free_memory()]
-    if cap := os.environ.get("JAXGREEDY_MEMORY_GB", "").strip():
-        room.append(_in_bytes(cap))
     if sys.platform == "linux":
         process = psutil.Process()
         if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
             room.append(limit - process.memory_info().vms)
-    return max(int(min(room)), 0)
+    return _within_users_cap(min(room))
 
 
 def on_device() -> int:
-    """Free bytes on the device that JAX computes on."""
+    """Free bytes on the device that JAX computes on, as far as the user allows.
+
+    A CPU reports no limit, and nor does a GPU whose allocator keeps no pool. The host's memory is
+    then the only guide.
+    """
     from .runtime import devices
 
-    stats = devices()[0].memory_stats()
-    return stats["bytes_limit"] - stats["bytes_in_use"] if stats else on_host()
+    stats = devices()[0].memory_stats() or {}
+    if not stats.get("bytes_limit"):
+        return on_host()
+    return _within_users_cap(stats["bytes_limit"] - stats["bytes_in_use"])
+
+
+def _within_users_cap(room: float) -> int:
+    if cap := os.environ.get("JAXGREEDY_MEMORY_GB", "").strip():
+        room = min(room, _in_bytes(cap))
+    return max(int(room), 0)
 
 
 def require(size: float, job: str, remedy: str, room: float | None = None) -> None:

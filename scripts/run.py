@@ -2,6 +2,7 @@
 
 python3 scripts/run.py demo           both main jobs on built-in input
 python3 scripts/run.py test           ruff, mypy and pytest; further arguments go to pytest
+python3 scripts/run.py rehearse       the solvers' tests, with a second CPU device acting as a GPU
 python3 scripts/run.py gpu-compile    every kernel, compiled for an H100; it needs Linux and no card
 """
 
@@ -14,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
+PYTEST = "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4"
+REHEARSED = "tests/test_devices.py", "tests/placement", "tests/maxcut", "tests/asc"
 
 
 def python(home: Path, *arguments: str) -> None:
@@ -51,7 +54,10 @@ def main(job: str = "", *rest: str) -> None:
         python(VENV, "-m", "ruff", "check")
         python(VENV, "-m", "ruff", "format", "--check")
         python(VENV, "-m", "mypy")
-        python(VENV, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4", *rest)
+        python(VENV, *PYTEST, *rest)
+    elif job == "rehearse":
+        install(VENV, ".[gis,test,lint]")
+        python(VENV, *PYTEST, "--rehearse-gpu", *(rest or REHEARSED))
     elif job == "gpu-compile":
         # Apart, since JAX complains of a plugin with no card. Python's version decides JAX's.
         home = VENV / "gpu-{}.{}".format(*sys.version_info)

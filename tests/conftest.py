@@ -1,25 +1,71 @@
 import json
 import os
+from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import jax
 import pytest
 from hypothesis import settings
 from jaxtyping import install_import_hook
 
-import tests.shapes  # noqa: F401
+if find_spec(
+    "beartype"
+):  # It checks the kernels' annotated shapes whenever they are traced.
+    import tests.shapes  # noqa: F401
 
-# The kernels' annotated shapes are checked whenever they are traced.
-LAYERS = "covariance", "criteria", "search", "bounds"
-install_import_hook([f"jaxgreedy.placement.{layer}" for layer in LAYERS], "tests.shapes.checked")
+    LAYERS = "covariance", "criteria", "search", "bounds"
+    install_import_hook([f"jaxgreedy.placement.{one}" for one in LAYERS], "tests.shapes.checked")
 
-from jaxgreedy.cli import main  # noqa: E402
+from benchmarks.h100.stand_in import call_and_delete_donated, standing_in
+from jaxgreedy import runtime
+from jaxgreedy.cli import main
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
 jax.config.update("jax_enable_compilation_cache", False)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    text = "let a second CPU device take the branches that a GPU takes"
+    parser.addoption("--rehearse-gpu", action="store_true", help=text)
+
+
+def pytest_configure(config):
+    if config.getoption("--rehearse-gpu"):
+        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_num_cpu_devices", 2)
+
+
+def pytest_ignore_collect(collection_path):
+    """These modules have no examples, and importing them to look for some needs netCDF4."""
+    needs_netcdf = collection_path.match("jaxgreedy/io/cf.py")
+    return needs_netcdf or collection_path.match("jaxgreedy/io/netcdf.py") or None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def rehearsal(request):
+    if not request.config.getoption("--rehearse-gpu"):
+        yield
+        return
+    # A CPU would take seconds over each of a GPU's chunks, of which most tests fill a hundredth.
+    with standing_in(call_and_delete_donated), patch("jaxgreedy.asc.trials.GPU_PAIRS", 64):
+        yield
+
+
+@pytest.fixture
+def beside_gpu():
+    if runtime.on_cpu():
+        pytest.skip("this needs a GPU, or --rehearse-gpu")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of the Iris sample data, which is all netCDF."""
+    pytest.importorskip("netCDF4")
+    return Path(pytest.importorskip("iris_sample_data").path)
 
 
 @pytest.fixture

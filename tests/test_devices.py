@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import subprocess
 import sys
+import threading
 
 import jax
 import numpy as np
@@ -9,10 +11,13 @@ import pytest
 
 import jaxgreedy as jg
 from benchmarks.h100 import card
-from benchmarks.problems import torus
-from jaxgreedy import runtime
+from benchmarks.problems import random_graph, torus
+from jaxgreedy import memory, runtime
+from jaxgreedy.asc.measure import Design, _measure
+from jaxgreedy.asc.pairs import NoisyPairs
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
 from jaxgreedy.maxcut.colouring import lay
+from jaxgreedy.maxcut.cooling import Cooling
 from jaxgreedy.maxcut.inputs import as_graph
 
 JOBS = """
@@ -107,6 +112,50 @@ def test_the_loops_of_a_gpu_have_fixed_lengths(monkeypatch):
             jax.make_jaxpr(lambda W, f=algorithm: f(W, jax.random.key(0)))(jg.gaussian_graph(9))
         )
         assert "scan[" in program and "while[" not in program and "cond[" not in program
+
+
+def test_a_large_matrix_stays_in_float64_and_is_charged_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    n, correlation = 4100, 1 - 1e-9  # In float32 this would be 1.
+    matrix = np.eye(n)
+    matrix[0, 1] = matrix[1, 0] = correlation
+    np.save(tmp_path / "matrix.npy", matrix)
+    model = jg.io.read_covariance(tmp_path / "matrix.npy")
+    monkeypatch.setattr(memory, "on_device", lambda: 20 * n * n)  # Of 26 n^2, it holds 8 n^2.
+    assert jg.place(model, 1).value == pytest.approx(-np.log1p(-(correlation**2)) / 2, rel=1e-6)
+
+
+def test_another_number_of_trials_compiles_nothing(monkeypatch, compilations):
+    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    jg.information(jg.gaussian_graph(7), algorithms="sg", trials=3)
+    compilations.clear()
+    assert jg.information(jg.gaussian_graph(7), algorithms="sg", trials=700).pairs == 700
+    assert not compilations
+
+
+def test_a_study_leaves_the_order_of_no_float_sum_to_the_compiler(monkeypatch):
+    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    design = Design((), tuple(ALGORITHMS.values()), True, True, True, True)
+
+    @runtime.precise
+    def program():
+        batch = next(NoisyPairs(jg.gaussian_graph(9), "gaussian", [25], 0, True).batches(np.r_[0]))
+        return str(jax.make_jaxpr(lambda: _measure.__wrapped__(design, batch))())
+
+    sums = re.findall(r":([a-z]+)\d+\[[\d,]*\] = (?:reduce_sum|cumsum|dot_general)", program())
+    assert sums and "f" not in sums
+
+
+def test_beside_a_gpu_the_graphs_that_stay_on_the_cpu_share_all_its_cores(monkeypatch, beside_gpu):
+    monkeypatch.setattr(runtime, "cores", lambda: 5)
+    together = threading.Barrier(5, timeout=60)
+
+    def run(cooling, *_, **__):
+        together.wait()
+        return np.ones(len(cooling.laid.rows))
+
+    monkeypatch.setattr(Cooling, "run", run)
+    assert jg.cut([random_graph(2000, 20_000)] * 5, sweeps=1).device == "cpu"
 
 
 @pytest.mark.parametrize(("entry", "cause"), [(0.5, "not symmetric"), (np.nan, "NaN at")])

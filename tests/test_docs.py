@@ -5,7 +5,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-import iris_sample_data
 import matplotlib
 import pytest
 
@@ -17,9 +16,9 @@ BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_the_examples_run(page, tmp_path, monkeypatch, command):
+def test_the_examples_run(page, tmp_path, monkeypatch, command, samples):
     matplotlib.use("agg")
-    shutil.copy(Path(iris_sample_data.path) / "ostia_monthly.nc", tmp_path)
+    shutil.copy(samples / "ostia_monthly.nc", tmp_path)
     monkeypatch.chdir(tmp_path)
     scope = {}
     for language, text in BLOCK.findall(page.read_text("utf-8")):

@@ -12,6 +12,8 @@ ROOT = Path(__file__).parent.parent
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_both_jobs_run_from_an_installed_copy(source, tmp_path):
+    pytest.importorskip("hatchling")
+
     def run(*arguments):
         environment = os.environ | {
             "PYTHONPATH": str(tmp_path / "site"),
@@ -58,3 +60,37 @@ def test_both_jobs_run_from_an_installed_copy(source, tmp_path):
     )
     assert plan["value"] == pytest.approx(5.473492608)
     assert study["content"]["ec"] == pytest.approx([59])
+
+
+OFFLINE = """
+import sys
+absent = "beartype platformdirs cf_xarray netCDF4 cftime python_calamine openpyxl dimod geopandas"
+sys.modules.update(dict.fromkeys([*absent.split(), "pyproj", "shapely", "rioxarray"]))
+
+import numpy as np, xarray as xr, jaxgreedy as jg
+from jaxgreedy.cli import main
+
+readings = np.random.default_rng(0).normal(size=(9, 2, 3))
+east, north = ("b", [1, 2, 3], {"units": "degrees_east"}), ("a", [5, 6], {"units": "degree_N"})
+field = xr.DataArray(readings, {"a": north, "b": east}, ("time", "a", "b"))
+assert jg.empirical(field, localise=False).sites.lon_lat == (1, 0)
+open("sites.csv", "w").write("id,lon,lat\\nA,1,5\\nB,2,5\\nC,3,6\\n")
+for line in (
+    "place sites.csv --length 100 -k 1",
+    "asc --vertices 5 --algorithms sg --trials 2 --out study.json",
+    "place --grid 5 --save-model model.nc",
+):
+    try:
+        main(line.split())
+    except SystemExit as stop:
+        print("status", stop.code)
+"""
+
+
+def test_both_jobs_run_with_the_packages_of_an_offline_gpu_host(tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(tmp_path)}
+    script = [sys.executable, "-c", OFFLINE]
+    done = subprocess.run(script, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    statuses = [line for line in done.stdout.splitlines() if line.startswith("status")]
+    assert statuses == ["status 0", "status 0", "status 1"], done.stderr
+    assert "needs the package netCDF4" in done.stderr

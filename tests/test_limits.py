@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import CancelledError
+from types import SimpleNamespace
 
 import pytest
 
@@ -62,6 +63,16 @@ def test_a_cap_that_is_no_size_is_named(cap, monkeypatch):
     monkeypatch.setenv("JAXGREEDY_MEMORY_GB", cap)
     with pytest.raises(jg.InputError, match="JAXGREEDY_MEMORY_GB must be"):
         memory.on_host()
+
+
+@pytest.mark.parametrize(
+    ("limit", "cap", "expected"), [(9000, "", 8000), (9000, "2", 2000), (0, "40M", 40)]
+)
+def test_a_cards_memory_is_its_pool_within_the_users_cap(limit, cap, expected, monkeypatch):
+    stats = {"bytes_limit": limit * MB, "bytes_in_use": 1000 * MB}
+    monkeypatch.setattr(runtime, "devices", lambda: [SimpleNamespace(memory_stats=lambda: stats)])
+    monkeypatch.setenv("JAXGREEDY_MEMORY_GB", cap)
+    assert memory.on_device() == expected * MB
 
 
 def test_a_caller_that_stops_does_not_wait_and_its_chunks_end(monkeypatch):

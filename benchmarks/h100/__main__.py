@@ -22,7 +22,7 @@ _HEADS = "Kernels", "Most a turn", "Launches", "Host waits", "Copies", "Peak MB"
 
 def main(arguments: list[str]) -> int:
     words, faults = [word for word in arguments if word != "--kernels"], []
-    print(f"Compiled for an H100 by jax {jax.__version__}. Nothing ran on one.\n")
+    print(f"Compiled for an H100 by jax {jax.__version__}, and not run.\n")
     print("| Work |", " | ".join(_HEADS), "|\n" + "|---" * (len(_HEADS) + 1) + "|")
     for name, case in CASES.items():
         if words and not any(word in name for word in words):

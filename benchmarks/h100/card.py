@@ -9,6 +9,7 @@ import jax
 from jax.experimental import topologies
 
 MEMORY = 84_942_979_072
+POOL = MEMORY * 3 // 4  # JAX's share of it, by default.
 _DESCRIPTION = f"""
 platform_name: "CUDA"
 device_description_str: "NVIDIA H100 80GB HBM3"

@@ -1,7 +1,4 @@
-"""Running a front door as it would run on a GPU, to learn which kernels it calls.
-
-Two CPU devices play the parts. The first is the host, and the second takes the GPU's branches.
-"""
+"""Running a front door as it would run on a GPU, to learn which kernels it calls."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,9 +8,10 @@ from unittest.mock import patch
 
 import jax
 
-from jaxgreedy import compiled, memory, runtime
+from jaxgreedy import memory, runtime
 
 from . import card
+from .stand_in import standing_in
 
 
 class _Seen(BaseException):
@@ -38,41 +36,29 @@ class Rehearsal:
 def rehearse(job: Callable[[], object], stretch: dict[int, int], until: str = "") -> Rehearsal:
     """`until` names a kernel to stop at, where the whole job would take a CPU too long."""
     found, by_code, lock = Rehearsal(), {}, Lock()
-    kept, require = compiled._kept, memory.require
+    require = memory.require
 
-    def watched(build, *signature):
-        code = kept(build, *signature)
-
-        def call(*args, **kwargs):
-            traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves((args, kwargs)))
-            if traced or runtime.on_cpu():
-                return code(*args, **kwargs)
-            with lock:
-                if code not in by_code:
-                    by_code[code] = _compiled(code, args, kwargs, stretch)
-                    found.kernels.append(by_code[code])
-                by_code[code].calls += 1
-                by_code[code].pairs += sum(len(a.trials) for a in args if hasattr(a, "trials"))
-            if by_code[code].name == until:
-                raise _Seen
-            return code(*args, **kwargs)
-
-        return call
+    def compile_and_call(code, args, kwargs):
+        with lock:
+            if code not in by_code:
+                by_code[code] = _compiled(code, args, kwargs, stretch)
+                found.kernels.append(by_code[code])
+            by_code[code].calls += 1
+            by_code[code].pairs += sum(len(a.trials) for a in args if hasattr(a, "trials"))
+        if by_code[code].name == until:
+            raise _Seen
+        return code(*args, **kwargs)
 
     def required(size, job, remedy, room=None):
-        if room == card.MEMORY:
+        if room == card.POOL:
             found.estimate = max(found.estimate, size)
         require(size, job, remedy, room)
 
-    watched.cache_info = kept.cache_info
-    stand_in = jax.local_devices(backend="cpu")[1]
     with (
-        patch.object(compiled, "_kept", watched),
-        patch.object(runtime, "on_cpu", lambda: runtime.devices() != [stand_in]),
+        standing_in(compile_and_call),
         patch.object(memory, "require", required),
-        patch.object(memory, "on_host", lambda: 10 * card.MEMORY),
-        patch.object(memory, "on_device", lambda: card.MEMORY + runtime.on_cpu()),
-        jax.default_device(stand_in),
+        patch.object(memory, "on_host", lambda: 10 * card.POOL),
+        patch.object(memory, "on_device", lambda: card.POOL + runtime.on_cpu()),
         suppress(_Seen),
     ):
         job()

@@ -24,12 +24,12 @@ _AT_ONCE = 2**11  # rows of a pair in one call, which nothing can interrupt
 Terms = Callable[[Float[Array, "g cuts"], Float[Array, "g n n"], Array], Array]
 
 
-def enumerating(count: Callable[[Batch], Any], n: int, pairs: int, graphs: int) -> Estimator:
+def enumerating(count: Callable[[Batch], Any], n: int, graphs: int) -> Estimator:
     """An estimator that goes over every cut of so many graphs a pair."""
     if n > MAX_VERTICES:
         raise TooLarge(f"all cuts can be enumerated on at most {MAX_VERTICES} vertices, not {n}")
     block = (_parts(n).shape[2] + n) * 2 ** min(_LOW, n - 1)
-    size = chunk_size(max(2 ** (n - 1), n * n), pairs)
+    size = chunk_size(max(2 ** (n - 1), n * n))
     return Estimator(count, size, 8 * (3 * graphs * block + COPIES * n * n))
 
 

@@ -60,7 +60,8 @@ def gamma_information(
         ratio = (2.0 ** (source.n - 1) - 1) * shared / sizes[:, :1] / sizes[:, 1:]
         return fixed(np.hstack([np.log2(np.where(shared, ratio, 1)), shared[:, :1] == 0]))
 
-    estimator = enumerating(count, source.n, pairs := source.total(trials), graphs=3)
+    pairs = source.total(trials)
+    estimator = enumerating(count, source.n, graphs=3)
     if gammas is None:
         scale = abs(source.example(estimator.size)).sum() / 4
         gammas = scale * np.append(0, np.geomspace(1e-3, 1, 30))

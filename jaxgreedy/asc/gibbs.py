@@ -66,7 +66,7 @@ def gibbs_information(
         nats = np.log(2.0 ** (n - 1) - 1) + rest[:, 3:] - rest[:, :1] - rest[:, 1:3] - betas * lost
         return fixed(nats / np.log(2) / unit)
 
-    estimator = enumerating(count, n, pairs, graphs=5)
+    estimator = enumerating(count, n, graphs=5)
     weights = source.example(estimator.size)[np.triu_indices(n, 1)]
     if betas is None:
         scale = max(weights.std(), 1e-6 * abs(weights).mean()) or 1

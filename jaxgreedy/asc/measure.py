@@ -17,6 +17,7 @@ from ..maxcut.algorithms import Algorithm, built_in, traced
 from ..maxcut.graphs import relabel
 from ..maxcut.traces import Trace
 from ..selection import get
+from ..summation import pairwise_sum
 from . import counting
 from .layout import record
 from .noise import COPIES, uniforms
@@ -67,7 +68,8 @@ def _one_pair(design: Design, pair: Float[Array, "2 n n"], keys: Keys) -> tuple[
     runs = _runs(design, _nudged(pair, keys.ties) if design.own_ties else pair, keys)
 
     firsts = [jax.tree.map(itemgetter(0), traces) for traces in runs]
-    qualities = runtime.over(partial(_quality, pair), jnp.stack([first.side for first in firsts]))
+    totals, sides = runtime.over(_absolute_weight, pair), [first.side for first in firsts]
+    qualities = runtime.over(partial(_quality, pair, totals), jnp.stack(sides))
 
     def counted(first: Trace, traces: Trace, qualities: Array) -> Array:
         others = jax.tree.map(itemgetter(slice(1, None)), traces)
@@ -79,18 +81,23 @@ def _one_pair(design: Design, pair: Float[Array, "2 n n"], keys: Keys) -> tuple[
         for algorithm, traces in zip(design.algorithms, runs, strict=True)
     ]
     records = jnp.stack([*map(counted, firsts, runs, qualities)])
-    return records, jnp.isfinite(_weight(pair)).all(), jnp.array(valid)
+    return records, jnp.isfinite(totals).all(), jnp.array(valid)
 
 
-def _quality(pair: Float[Array, "2 n n"], side: Bool[Array, " n"]) -> Float[Array, " 2"]:
-    """A cut's share of each graph's absolute weight."""
-    inside, totals = side.astype(pair.dtype)[None], _weight(pair)
-    cuts = ((pair * inside[None]).sum(axis=2) * (1 - inside)).astype(float).sum(axis=1)
-    return jnp.where(totals > 0, cuts / totals, 0)
+def _quality(
+    pair: Float[Array, "2 n n"], totals: Float[Array, " 2"], side: Bool[Array, " n"]
+) -> Float[Array, " 2"]:
+    """Return a cut's share of each graph's absolute weight, which is in `totals`."""
+
+    def cut_weight(graph: Array) -> Array:
+        from_inside = pairwise_sum(jnp.where(side[:, None], graph, 0))
+        return pairwise_sum(jnp.where(side, 0, from_inside).astype(float))
+
+    return jnp.where(totals > 0, runtime.over(cut_weight, pair) / totals, 0)
 
 
-def _weight(pair: Float[Array, "2 n n"]) -> Float[Array, " 2"]:
-    return abs(pair).sum(axis=2).astype(float).sum(axis=1) / 2
+def _absolute_weight(graph: Float[Array, "n n"]) -> Float[Array, ""]:
+    return pairwise_sum(pairwise_sum(abs(graph)).astype(float)) / 2
 
 
 def _runs(design: Design, pair: Float[Array, "2 n n"], keys: Keys) -> list[Trace]:

@@ -141,7 +141,7 @@ def _stepwise(
     n = source.n
     options = bool(chance), bool(shuffle), own("coins", coins), own("ties", ties)
     design = Design(tuple(chosen), tuple(chosen.values()), *options)
-    size = chunk_size(n * n, pairs) if chunk is None else whole("chunk", chunk, 1, MAX_CHUNK)
+    size = chunk_size(n * n) if chunk is None else whole("chunk", chunk, 1, MAX_CHUNK)
     if per_pair:
         kept = 80 * pairs * len(source.levels) * len(chosen) * (n + 3)
         memory.require(kept, f"keeping the values of {pairs:,} pairs", "take fewer pairs or levels")

@@ -15,11 +15,11 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from .. import memory, runtime
-from ..compiled import rounded
 from ..progress import progress
-from .pairs import MAX_PAIRS, Batch, Pairs
-from .tally import MAX_CHUNK, Tally, add_up, group_count, group_of
+from .pairs import Batch, Pairs
+from .tally import Tally, add_up, group_count, group_of
 
+GPU_PAIRS = 1024  # The most pairs in a GPU's chunk. The default study then takes one.
 _BETWEEN_MEETINGS = 16  # chunks that each host runs before the hosts add up their sums
 
 
@@ -30,14 +30,15 @@ class Estimator(NamedTuple):
     serial: bool = False
 
 
-def chunk_size(entries: int, pairs: int = MAX_PAIRS) -> int:
-    """Pairs a chunk, for so many numbers a pair: a cacheful on a CPU, and far more on a GPU."""
+def chunk_size(entries: int) -> int:
+    """Return the pairs in a chunk, for so many numbers a pair.
+
+    A chunk fills a CPU's cache, or a GPU's cores. Its size does not depend on the number of trials,
+    so that every study of one design runs the same compiled code.
+    """
     if runtime.on_cpu():
         return int(np.clip(500_000 // entries, 1, 256))
-    most = int(np.clip(2**25 // entries, 1, MAX_CHUNK // 2))
-    places = jax.process_count() * len(runtime.devices())
-    chunks = places * -(-pairs // (places * most))
-    return min(most, rounded(-(-pairs // chunks), steps=2))
+    return int(np.clip(2**25 // entries, 1, GPU_PAIRS))
 
 
 def estimate(source: Pairs, estimator: Estimator, pairs: int, keep: bool = False) -> Tally:

@@ -40,6 +40,9 @@ def main(arguments: list[str] | None = None) -> None:
         except (InputError, OSError, MemoryError) as error:
             tell(f"error: {as_flags(str(error)) or 'out of memory'}")
             sys.exit(1)
+        except ModuleNotFoundError as error:
+            tell(f"error: this needs the package {error.name}, which is not installed")
+            sys.exit(1)
         except SystemExit as stop:
             if stop.code == _INTERRUPTED and arguments is None:
                 # Files are saved by now, and Python would wait for kernels that nothing can stop.

@@ -12,7 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import jax
-import platformdirs
 from filelock import FileLock
 
 _MOST_BYTES = 2**28
@@ -43,10 +42,10 @@ def mend(warning: str) -> bool:
 
 
 def _private_folder() -> Path | None:
-    folder = platformdirs.user_cache_path("jaxgreedy")
     try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxgreedy"
         folder.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError:
+    except (OSError, RuntimeError):  # The second means that the user has no home folder.
         return None
     # Whoever can write to the cache can run code as its user.
     status = folder.stat()

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 from ..errors import InputError
 
+_POOL = 0.75  # The share of a card's memory that JAX takes by default.
+
 
 def join_job() -> None:
     import jax
@@ -17,6 +19,7 @@ def join_job() -> None:
 
     if "SLURM_STEP_NODELIST" not in os.environ:
         raise InputError("--slurm works inside a job step: start the command with srun")
+    os.environ.update(memory_share(os.environ))
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     jax.distributed.initialize(
         cluster_detection_method="slurm", local_device_ids=own_gpus(os.environ)
@@ -37,17 +40,34 @@ def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
     """
     if "JAX_LOCAL_DEVICE_IDS" in environment:
         return None
-    visible = len([*filter(None, environment.get("CUDA_VISIBLE_DEVICES", "").split(","))])
-    visible = visible or int(environment.get("SLURM_GPUS_ON_NODE", 0))
-    bound = "SLURM_GPUS_PER_TASK" in environment or "gpu" in environment.get(
-        "SLURM_TRES_PER_TASK", ""
-    )
-    if bound or not visible:
+    if not (cards := _shared_cards(environment)):
         return []
+    task = int(environment["SLURM_LOCALID"])
+    return list(range(task % cards, cards, _tasks_on_node(environment)))
+
+
+def memory_share(environment: Mapping[str, str]) -> dict[str, str]:
+    """Return the setting by which tasks on one card divide JAX's pool, unless the user gave one."""
+    if {"XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"} & environment.keys():
+        return {}
+    tasks = int(environment.get("SLURM_NTASKS_PER_GPU", 0))
+    if not tasks and (cards := _shared_cards(environment)):
+        tasks = -(-_tasks_on_node(environment) // cards)
+    return {"XLA_CLIENT_MEM_FRACTION": f"{_POOL / tasks:.4f}"} if tasks > 1 else {}
+
+
+def _shared_cards(environment: Mapping[str, str]) -> int:
+    """Count the GPUs that a node's tasks have in common. It is 0 if each task has its own."""
+    if "SLURM_GPUS_PER_TASK" in environment or "gpu" in environment.get("SLURM_TRES_PER_TASK", ""):
+        return 0
+    visible = len([*filter(None, environment.get("CUDA_VISIBLE_DEVICES", "").split(","))])
+    return visible or int(environment.get("SLURM_GPUS_ON_NODE", 0))
+
+
+def _tasks_on_node(environment: Mapping[str, str]) -> int:
     runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", environment["SLURM_STEP_TASKS_PER_NODE"])
     by_node = [int(count) for count, nodes in runs for _ in range(int(nodes or 1))]
-    tasks, task = by_node[int(environment["SLURM_NODEID"])], int(environment["SLURM_LOCALID"])
-    return list(range(task % visible, visible, tasks))
+    return by_node[int(environment["SLURM_NODEID"])]
 
 
 @contextmanager

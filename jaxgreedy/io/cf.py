@@ -11,7 +11,8 @@ import xarray as xr
 
 from .. import memory
 from ..errors import InputError
-from ..placement.models.dimensions import is_marked, is_time, lon_lat
+from ..placement.models.axis_marks import is_marked
+from ..placement.models.dimensions import is_time, lon_lat
 from ..placement.models.names import coordinate_columns, usual
 from .source import the_one
 

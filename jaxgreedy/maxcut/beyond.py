@@ -13,7 +13,7 @@ from .. import memory, runtime
 from ..progress import progress
 from . import relaxation
 from .best import Best, Edges
-from .colouring import Laid, lay
+from .colouring import Laid, lay, too_small
 from .cooling import Cooling
 from .effort import Effort, Seconds
 from .inputs import UserGraph
@@ -37,6 +37,11 @@ class Work:
             memory.require(100 * edges + 700 * graph.size, job, "cut it greedily")
         return lay(graph)
 
+    @property
+    def on_cpu(self) -> bool:
+        """Whether the CPU sweeps this graph. Beside a GPU, only its layout may tell."""
+        return runtime.on_cpu() or too_small(self.graph) or self.laid.on_cpu
+
     @cached_property
     def vectors(self) -> np.ndarray:
         return relaxation.vectors(self.laid, self.seed)
@@ -59,7 +64,23 @@ class Work:
 def anneal_all(
     works: list[Work], starts: list[Any], effort: Effort, replicas: int | None
 ) -> list[np.ndarray]:
-    """The annealed side of each graph."""
+    """Return the annealed side of each graph. Those that suit the CPU share all of its cores."""
+    sides: dict[int, np.ndarray] = {}
+    for on_cpu in (True, False):
+        if numbers := [i for i, work in enumerate(works) if work.on_cpu == on_cpu]:
+            share = len(numbers) / len(works)
+            own = Seconds(share * effort.length) if isinstance(effort, Seconds) else effort
+            with runtime.using_cpu(on_cpu):
+                found = _anneal_on_one_device(
+                    [works[i] for i in numbers], [starts[i] for i in numbers], own, replicas
+                )
+            sides.update(zip(numbers, found, strict=True))
+    return [sides[i] for i in range(len(works))]
+
+
+def _anneal_on_one_device(
+    works: list[Work], starts: list[Any], effort: Effort, replicas: int | None
+) -> list[np.ndarray]:
     lanes = len(runtime.lanes())
     apart = len(works) >= lanes > 1  # each graph gets a core, and not each group of replicas
     turns = -(-len(works) // lanes) if apart else len(works)

@@ -67,7 +67,6 @@ def cut(
     beyond = effort is not None or start is not None or function is None
     if beyond or bound:
         from .beyond import Work, anneal_all  # SciPy's graphs are slow to import
-        from .colouring import too_small
 
         works = [Work(graph, seed) for graph in graphs]
 
@@ -83,10 +82,7 @@ def cut(
 
     # On a huge graph the greedy cut takes as long as laying it out and annealing it.
     early = runtime.meanwhile(plain) if effort and function and len(graphs) == 1 else None
-    others: list[Any] = starts
-    if effort:
-        with runtime.using_cpu(all(map(too_small, graphs))):  # whose cores then share the batch
-            others = anneal_all(works, starts, effort, restarts)
+    others: list[Any] = anneal_all(works, starts, effort, restarts) if effort else starts
     sides = early.result() if early else plain()
     if beyond:
         for i, (work, *found) in enumerate(zip(works, sides, starts, others, strict=True)):

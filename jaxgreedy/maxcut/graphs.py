@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from .. import runtime
 from ..errors import InputError
 from ..selection import argmin, gather, get, ordered, put, replace, unordered
+from ..summation import pairwise_sum
 
 State = TypeVar("State")
 Steps = TypeVar("Steps")
@@ -64,7 +65,7 @@ def zeros(graph: Graph) -> Float[Array, " n"]:
 def degrees(graph: Graph, n: Size = None) -> Float[Array, " n"]:
     if isinstance(graph, Sparse):
         return graph.degrees
-    return graph.sum(axis=1) if n is None else product(graph, zeros(graph) + 1, n)
+    return pairwise_sum(graph) if n is None else product(graph, zeros(graph) + 1, n)
 
 
 def isolated(graph: Graph) -> Bool[Array, " n"]:

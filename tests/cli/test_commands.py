@@ -3,9 +3,7 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
-import iris_sample_data
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +11,6 @@ from matplotlib.image import imread
 
 import jaxgreedy as jg
 
-OSTIA = Path(iris_sample_data.path) / "ostia_monthly.nc"
 NAMES = ["=1+1", "@b", "-c", "d;=e", "<i>f</i>", "007"]
 
 
@@ -57,10 +54,11 @@ def test_a_grid_as_in_python(command):
     )
 
 
-def test_a_field_with_its_holdout_map_and_geojson(command, tmp_path):
+def test_a_field_with_its_holdout_map_and_geojson(command, tmp_path, samples):
     out, picture = tmp_path / "plan.geojson", tmp_path / "plan.png"
+    ostia = samples / "ostia_monthly.nc"
     status, found, _ = command(
-        "place", OSTIA, "-k", 20, "--holdout", 0.3, "--json", "--out", out, "--plot", picture
+        "place", ostia, "-k", 20, "--holdout", 0.3, "--json", "--out", out, "--plot", picture
     )
     errors, features = found["holdout"]["error"], json.loads(out.read_text())["features"]
     assert status == 0 and found["solver"] == "local"

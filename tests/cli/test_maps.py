@@ -13,6 +13,7 @@ from tests import literal
 
 geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
 pytest.importorskip("rioxarray")
+pytest.importorskip("netCDF4")
 
 UTM = "EPSG:25832"
 REGION = geopandas.GeoDataFrame(geometry=[shapely.box(8.2, 50.2, 8.8, 50.8)], crs=4326)

@@ -9,7 +9,7 @@ import time
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy.cli.slurm import own_gpus
+from jaxgreedy.cli.slurm import memory_share, own_gpus
 
 STUDY = "asc --vertices 12 --algorithms ec --json --resume --out"
 
@@ -31,6 +31,23 @@ def test_a_task_takes_its_share_of_the_gpus(visible, tasks, task, more, expected
     environment = {"CUDA_VISIBLE_DEVICES": visible, "SLURM_STEP_TASKS_PER_NODE": tasks}
     environment |= {"SLURM_NODEID": "1", "SLURM_LOCALID": str(task)}
     assert own_gpus(environment | more) == expected
+
+
+@pytest.mark.parametrize(
+    ("visible", "tasks", "more", "fraction"),
+    [
+        ("0", "4", {}, 0.1875),
+        ("0,1", "3", {}, 0.375),
+        ("0,1", "2", {}, None),
+        ("0", "4", {"SLURM_GPUS_PER_TASK": "1"}, None),
+        ("0", "6", {"SLURM_NTASKS_PER_GPU": "3"}, 0.25),
+        ("0", "4", {"XLA_PYTHON_CLIENT_MEM_FRACTION": ".1"}, None),
+    ],
+)
+def test_tasks_on_one_card_divide_its_memory(visible, tasks, more, fraction):
+    environment = {"CUDA_VISIBLE_DEVICES": visible, "SLURM_STEP_TASKS_PER_NODE": tasks}
+    found = memory_share(environment | {"SLURM_NODEID": "0"} | more)
+    assert [*map(float, found.values())] == pytest.approx([fraction] if fraction else [])
 
 
 def job(path, trials):

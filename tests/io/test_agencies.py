@@ -4,7 +4,6 @@ import gzip
 import zipfile
 
 import numpy as np
-import openpyxl
 import pytest
 
 import jaxgreedy as jg
@@ -247,6 +246,8 @@ def test_what_is_unclear_names_the_argument(file, text, names, cause):
 
 
 def test_workbooks(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    pytest.importorskip("python_calamine")
     book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
     for name, text in (
         ("Lists", "a,b\n1,2"),

@@ -1,12 +1,13 @@
 """netCDF files as models and archives write them."""
 
-import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
 
 import jaxgreedy as jg
 from jaxgreedy.placement.models.readings import as_readings
+
+netCDF4 = pytest.importorskip("netCDF4")
 
 VALUES = np.random.default_rng(0).normal(280, 3, (6, 2, 3)).round(2)
 LAT, LON = np.meshgrid([40.0, 42], [118.0, 119, 120], indexing="ij")

@@ -1,8 +1,6 @@
 import pickle
 from pathlib import Path
 
-import iris_sample_data
-import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,9 @@ import scipy.io
 import jaxgreedy as jg
 from jaxgreedy.placement.models.readings import as_readings
 
-IRIS = Path(iris_sample_data.path)
+netCDF4 = pytest.importorskip("netCDF4")
+
+IRIS = Path(pytest.importorskip("iris_sample_data").path)
 S = np.array([[2, 0.5, 0.25], [0.5, 1, 0], [0.25, 0, 3]])
 
 

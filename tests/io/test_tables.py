@@ -3,7 +3,6 @@ import datetime
 import io
 
 import numpy as np
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,6 +103,8 @@ def test_named_columns_and_marks(file):
 
 
 def test_excel(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    pytest.importorskip("python_calamine")
     for name, text in (("s", SITES), ("r", WIDE)):
         book = openpyxl.Workbook()
         book.active.append(["A title"])

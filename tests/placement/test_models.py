@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import iris_sample_data
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,8 +23,8 @@ def record(n, times, seed=0, length=0.15):
 
 
 @pytest.fixture(scope="module")
-def ostia():
-    return jg.io.read_field(f"{iris_sample_data.path}/ostia_monthly.nc")[:, ::2, ::6]
+def ostia(samples):
+    return jg.io.read_field(samples / "ostia_monthly.nc")[:, ::2, ::6]
 
 
 def test_localising_a_short_record_brings_it_nearer_the_truth():
@@ -183,6 +182,7 @@ def answers(model):
 
 @pytest.mark.filterwarnings("ignore:the fit did not converge")
 def test_a_saved_model_gives_the_same_answers(tmp_path):
+    pytest.importorskip("netCDF4")
     for name, model in models():
         jg.io.write(model, tmp_path / f"{name}.nc")
         loaded = jg.load_model(tmp_path / f"{name}.nc")
@@ -193,20 +193,21 @@ def test_a_saved_model_gives_the_same_answers(tmp_path):
 
 @pytest.mark.parametrize("name", ["fitted", "localised", "plain", "grid", "matrix"])
 def test_models_of_version_1_open_whole(name):
+    pytest.importorskip("netCDF4")
     folder = Path(__file__).with_name("models_v1")
     expected = json.loads((folder / "answers.json").read_text())[name]
     found = answers(jg.load_model(folder / f"{name}.nc"))
     np.testing.assert_allclose(found["values"], expected["values"], rtol=1e-6, atol=1e-6)
 
 
-def test_what_cannot_be_saved_or_opened_says_why(tmp_path):
+def test_what_cannot_be_saved_or_opened_says_why(tmp_path, samples):
     class Own(jg.RBF):
         pass
 
     with pytest.raises(jg.InputError, match="Own kernel"):
         jg.io.write(jg.GaussianProcess(AXIS, Own(0.2), 0.1), tmp_path / "m.nc")
     with pytest.raises(jg.InputError, match="not a saved model"):
-        jg.load_model(f"{iris_sample_data.path}/ostia_monthly.nc")
+        jg.load_model(samples / "ostia_monthly.nc")
     xr.Dataset(attrs={"format": "jaxgreedy-model", "version": 2}).to_netcdf(tmp_path / "m.nc")
     with pytest.raises(jg.InputError, match="newer jaxgreedy"):
         jg.load_model(tmp_path / "m.nc")

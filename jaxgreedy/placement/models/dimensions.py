@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...results import plain
 from . import gis
+from .axis_marks import is_marked
 from .names import coordinate_columns, kind_of, simplified, usual
 from .sites import Grid, Points, Sites
 
@@ -17,18 +18,6 @@ _VERTICAL = re.compile(
     r"[a-z]?lev|z$|z_|n[zk]$|k$|s_(rho|w)$|sig|bottom_top|isobaric|layer|deptht", re.I
 )
 _PRESSURES = ("pa", "hpa", "mb", "mbar", "millibar", "millibars", "dbar")
-
-
-def is_marked(coordinate: Any, kind: str) -> bool:
-    """By cf-xarray's criteria. Its accessor would take milliseconds, at every labelled input."""
-    from cf_xarray.criteria import coordinate_criteria
-
-    attrs = coordinate.attrs
-    return any(
-        name in attrs and simplified(attrs[name]) in map(simplified, values)
-        for name, values in coordinate_criteria[kind].items()
-        if name != "long_name" or not attrs.get("standard_name")
-    )
 
 
 def time_dimension(field: Any) -> Any:
@@ -75,7 +64,7 @@ def extra_dimensions(field: Any) -> list[Any]:
 def _is_spatial(coordinate: Any) -> bool:
     attrs = coordinate.attrs
     names = f"{coordinate.name} {attrs.get('standard_name', '')}"
-    marked = any(is_marked(coordinate, kind) for kind in ("X", "Y", "Z", "vertical"))
+    marked = any(is_marked(coordinate, kind) for kind in ("X", "Y", "Z"))
     return marked or bool(_SPACE.search(names)) or simplified(attrs.get("units")) in _PRESSURES
 
 

@@ -19,10 +19,12 @@ from .sites import is_counting, unplaced
 class Matrix(Model):
     """A covariance matrix of noisy readings, or a stack of them."""
 
+    @runtime.precise  # Outside 64-bit mode, the upload would round the matrix to float32.
     def __init__(self, matrix: Any) -> None:
         shape: Any = getattr(matrix, "shape", ())
         if len(shape) == 2 and shape[0] > dense.SMALL:
-            room, job = memory.on_device(), f"the dense solver on {shape[0]:,} sites"
+            room = memory.on_device() + _bytes_on_device(matrix)
+            job = f"the dense solver on {shape[0]:,} sites"
             memory.require(dense.entry_bytes() * shape[0] ** 2, job, dense.what_fits(room), room)
         ids = getattr(matrix, "columns", None)
         if ids is not None and ids.is_unique and set(matrix.index) == set(ids):
@@ -41,10 +43,17 @@ class Matrix(Model):
                 return self.matrix
             return jax.device_put(dense.zero_padded(self.matrix, len(layout.places)))
 
-        return [dense.offer(self, need, entries, quick=True)]
+        offer = dense.offer(self, need, entries, quick=True)
+        return [offer._replace(size=offer.size - _bytes_on_device(self.matrix))]
 
     def __repr__(self) -> str:
         return f"Matrix({' x '.join(map(str, self.matrix.shape))})"
+
+
+def _bytes_on_device(matrix: Any) -> int:
+    """Return the part of the solver's memory that the matrix already holds on the GPU."""
+    uploaded = isinstance(matrix, jax.Array) and matrix.devices() == {runtime.devices()[0]}
+    return matrix.nbytes if uploaded and matrix.dtype == float and not runtime.on_cpu() else 0
 
 
 def _on_device(matrix: Any) -> jax.Array | None:
