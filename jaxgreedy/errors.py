@@ -1,6 +1,7 @@
 """The errors that users see, and the checks that every driver shares."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 
 ASYMMETRY = {4: 1e-6, 8: 1e-10}  # that rounding explains, by the bytes of a float
+# All control characters but the tab and the line feed, and those that turn the text's direction.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
@@ -16,6 +19,15 @@ class InputError(ValueError):
 
 class TooLarge(InputError, MemoryError):
     """The job is past a limit or the memory at hand. The message says what would fit."""
+
+
+def printable(text: str) -> str:
+    r"""Spell out the control characters in users' text, which a terminal would obey.
+
+    >>> print(printable("A\x1b[2J"))
+    A\x1b[2J
+    """
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:

@@ -1,9 +1,9 @@
-"""Writing a file so that neither a crash nor a second run can lose its content."""
+"""Writing a file so that a crash cannot lose its content."""
 
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,27 +28,6 @@ def check_writable(path: Path) -> None:
 
 def has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
-
-
-@contextmanager
-def exclusively(path: Path) -> Iterator[None]:
-    """Be the one run that writes `path`. The system lets go of the lock if the process dies."""
-    from filelock import FileLock, Timeout
-
-    real = path.resolve()
-    lock = FileLock(real.with_name(f".{real.name}.lock"), blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"another run is writing {path}: wait for it or name another file"
-        ) from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):  # filelock never takes a lock on a file that has been removed
-            os.unlink(lock.lock_file)
-        lock.release()
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def format_table(table: Table, rows: int | None = None) -> str:
     for name, values in table.items():
         if rows and len(values) > rows:
             values = [*values[: rows // 2], "...", *values[-rows // 2 :]]
-        cells = [name, *map(_cell, values)]
+        cells = [_cell(name), *map(_cell, values)]
         width = max(map(len, cells))
         columns.append([cell.rjust(width) for cell in cells])
     return "\n".join("  ".join(row) for row in zip(*columns, strict=True))

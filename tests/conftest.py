@@ -9,9 +9,7 @@ import pytest
 from hypothesis import settings
 from jaxtyping import install_import_hook
 
-if find_spec(
-    "beartype"
-):  # It checks the kernels' annotated shapes whenever they are traced.
+if find_spec("beartype"):  # It checks the kernels' annotated shapes whenever they are traced.
     import tests.shapes  # noqa: F401
 
     LAYERS = "covariance", "criteria", "search", "bounds"

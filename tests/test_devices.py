@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import subprocess
@@ -65,26 +64,11 @@ def here():
     return scope["found"]
 
 
-@pytest.mark.skipif(jax.default_backend() == "cpu", reason="there is no GPU")
-def test_the_gpu_agrees_with_the_cpu():
-    script = JOBS + "import json; print(json.dumps(found))"
-    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, check=True
-    )
-    agree(here(), json.loads(done.stdout))
-
-
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the test above covers it")
-def test_the_gpus_way_of_batching_agrees_with_the_cpus(monkeypatch):
+def test_the_gpu_agrees_with_the_cpu(beside_gpu, monkeypatch):
     monkeypatch.setattr("jaxgreedy.placement.covariance.local.TILED", 8000)
-    expected = here()
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
-    jax.clear_caches()
-    try:
-        agree(here(), expected)
-    finally:
-        jax.clear_caches()
+    with jax.default_device(jax.devices("cpu")[0]):
+        expected = here()
+    agree(here(), expected)
 
 
 def test_the_users_default_device_is_followed():

@@ -9,7 +9,7 @@ from pathlib import Path
 import jax
 
 from ..errors import InputError
-from ..files import exclusively
+from ..locks import exclusively
 from . import saved
 from .study import Study
 from .tally import Tally

@@ -11,12 +11,12 @@ from typing import Any
 
 import jax
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .. import runtime
 from ..compiled import jit
 from ..errors import InputError, by_name, one_of, whole
 from ..results import Table
+from ..threads import single_threaded_blas
 from . import samplers
 from .layout import UNSEEN, record
 from .noise import COPIES
@@ -113,7 +113,7 @@ def sampled_information(
 
     serial = any(function not in ours.values() for function in chosen.values())
     estimator = Estimator(count, 1, 8 * COPIES * n * n + samples * (6 * n + 200), serial)
-    with threadpool_limits(None if serial else 1):  # each core has a pair of its own
+    with single_threaded_blas(not serial):  # each core has a pair of its own
         tally = estimate(source, estimator, source.total(trials), bool(per_pair))
     settings = settings_of(source, chosen, chance) | {
         "samples": samples,

@@ -1,6 +1,7 @@
 """A study on disk: one JSON file with its settings, its results and the exact sums behind them."""
 
 import base64
+import hashlib
 import json
 import zlib
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import atomically, has_content
+from .counting import BIT
 from .study import Study
 from .tally import Tally, in_halves
 
@@ -24,6 +26,8 @@ def load_study(path: str | Path) -> Study:
             raise ValueError(f"its format is {document['format']!r}")
         if document["version"] not in range(1, VERSION + 1):
             raise ValueError(f"it has version {document['version']}, which needs a newer jaxgreedy")
+        if "sha256" in document and document["sha256"] != _checksum(document):
+            raise ValueError("it is damaged, for its content does not match its checksum")
         sums = np.array([*map(int, document["sums"]["values"].split())], object)
         sums = sums.reshape(document["sums"]["shape"])
         if document["version"] == 1:
@@ -32,6 +36,7 @@ def load_study(path: str | Path) -> Study:
         settings, kept = document["settings"], () if values is None else (values,)
         tally = Tally(int(document["pairs"]), settings["masters"], in_halves(sums), groups, kept)
         study = Study(tally, settings, document["device"])
+        _require_consistent(study, document)
         study.table()
     except (
         ValueError,
@@ -55,7 +60,28 @@ def write(path: Path, study: Study) -> None:
         "per_pair": _packed(np.concatenate(tally.values) if tally.values else None),
     }
     with atomically(path) as file:
-        file.write(json.dumps(document).encode())
+        file.write(json.dumps(document | {"sha256": _checksum(document)}).encode())
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    """Digest all that a study is rebuilt from, however a JSON tool has since spelled it."""
+    parts = [document[key] for key in ("pairs", "settings", "sums", "groups", "per_pair")]
+    canonical = json.dumps(json.loads(json.dumps(parts), parse_int=float), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _require_consistent(study: Study, document: dict[str, Any]) -> None:
+    """A file gives its means in several ways, which show damage even where it has no checksum."""
+    tally, mean = study.tally, study.tally.mean()
+    agreeing: list[tuple[Any, Any]] = [
+        (document["trials"], study.trials),
+        *((document["bits"][name], bits) for name, bits in study.bits.items()),
+        *((values.sum(axis=0, dtype=float) / BIT / study.pairs, mean) for values in tally.values),
+    ]
+    if tally.groups is not None:
+        agreeing.append((tally.mean_of_groups(), mean))
+    if not all(np.allclose(one, other, rtol=1e-9, atol=1e-4) for one, other in agreeing):
+        raise ValueError("it is damaged, for its number of pairs, its sums and its bits disagree")
 
 
 def earlier(path: Path, resume: bool) -> Study | None:

@@ -79,6 +79,10 @@ class Tally(NamedTuple):
     def mean(self) -> np.ndarray:
         return (self.halves[0, 0] * 2.0**32 + self.halves[1, 0]) / self.pairs / BIT
 
+    def mean_of_groups(self) -> np.ndarray:
+        """The same mean from the groups' sums, which are rounded to 2^-16 bits."""
+        return self.groups.sum(axis=0, dtype=float) * (2.0**_COARSE / BIT) / self.pairs
+
     def stderr(self) -> np.ndarray:
         """Of the mean, over the pairs and the masters."""
         if self.masters == 1:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ..errors import InputError
+from ..errors import InputError, printable
 from ..files import check_ending, check_writable
 
 if TYPE_CHECKING:
@@ -102,10 +102,17 @@ def start_jax() -> None:
 
 
 def number_list(option: str, text: str) -> list[float]:
+    refuse_thousands(option, text)
     try:
         return [float(part) for part in text.split(",")]
     except ValueError:
         raise InputError(f"{option} takes numbers separated by commas, not {text!r}") from None
+
+
+def refuse_thousands(option: str, text: str) -> None:
+    """In a list, `1,000` would be read as 1 and 0."""
+    if re.search(r"\d,0\d", text):
+        raise InputError(f"{option} {text}: commas separate numbers here, so write none inside one")
 
 
 def show(result: "Result", as_json: bool, **more: "Result") -> None:
@@ -115,8 +122,8 @@ def show(result: "Result", as_json: bool, **more: "Result") -> None:
         print(json.dumps(result.to_dict() | extra if extra else result.to_dict()))
         tell("\n".join(result.summary()))
     else:
-        print("\n\n".join(one.report() for one in (result, *more.values())))
+        print(printable("\n\n".join(one.report() for one in (result, *more.values()))))
 
 
 def tell(message: Any) -> None:
-    print(message, file=sys.stderr)
+    print(printable(str(message)), file=sys.stderr)

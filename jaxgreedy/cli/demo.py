@@ -1,5 +1,7 @@
 """`jaxgreedy demo`."""
 
+from functools import partial
+
 from .common import Plot, check_outputs, start_jax
 
 
@@ -17,8 +19,10 @@ def demo(plot: Plot = None) -> None:
     sea = (np.hypot(x - 60, y - 60) > 15) & (y > 12 + 8 * np.sin(x / 8))
     model = jg.GaussianProcess(jg.Grid(axis, axis, mask=sea), jg.Matern32(length=15), noise=0.05)
     standing = [[10.0, 25.0], [35.0, 10.0], [60.0, 42.0], [65.0, 25.0], [90.0, 10.0]]
-    plan = jg.place(model, 40, "variance", existing=standing, refine=True)
-    print(plan.report(rows=8))
+    greedy = jg.place(model, 40, existing=standing)
+    print(f"By greedy mutual information:\n\n{greedy.report(rows=6)}")
+    refined = jg.place(model, 40, "variance", existing=standing, refine=True)
+    print(f"\nFor the least error, refined:\n\n{refined.report(rows=6)}")
 
     print("\nThe information of five MaxCut algorithms, over five master graphs\n")
     study = jg.information(
@@ -28,4 +32,5 @@ def demo(plot: Plot = None) -> None:
     if plot is not None:
         from ..plot.axes import save
 
-        save(plot, [lambda ax: jg.plot.sensors(plan, ax), lambda ax: jg.plot.excess(study, ax)])
+        maps = [partial(jg.plot.sensors, plan) for plan in (greedy, refined)]
+        save(plot, [*maps, lambda ax: jg.plot.excess(study, ax)])

@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError, one_of
 from ..io import sheet
-from ..io.cells import is_number
+from ..io.cells import is_number, meanings
 from ..io.columns import Columns, has_sites
 from ..io.maps import is_vector, read_map, read_region
 from ..io.matrices import BINARY, read_covariance
@@ -54,6 +54,7 @@ class Inputs:
     others: dict[str, np.ndarray] = field(default_factory=dict)
     unit: str = "units of the readings"
     summary: str = ""
+    decimal: str | None = None  # The mark that the user gave.
 
     def labelled(self, column: np.ndarray) -> Any:
         """A column of the site table, by id if it has ids: a model's sites may be others."""
@@ -65,10 +66,23 @@ class Inputs:
         if text in self.others:
             return self.labelled(self.others[text])
         if is_number(text):
-            return float(text.replace(",", "."))
+            return _number(option, text, self.decimal)
         if (named := file_in(text)) is None:
             raise InputError(f"{option}: {text!r} is neither a file nor a column of the site table")
         return read_region(*named) if is_vector(named[0]) else read_map(*named)
+
+
+def _number(option: str, text: str, decimal: str | None) -> float:
+    """Read an option's number. A point is the decimal mark, unless the user has named the comma."""
+    by_mark = meanings(text)
+    if decimal in by_mark:
+        return by_mark[decimal]
+    if "," in text and len(set(by_mark.values())) > 1:
+        low, high = sorted(by_mark.values())
+        raise InputError(
+            f"{option} {text} could be {low:.15g} or {high:.15g}: write it without a comma"
+        )
+    return by_mark["."] if "." in by_mark else by_mark[","]
 
 
 def file_in(text: str | None) -> tuple[Path, str | None] | None:
@@ -133,7 +147,7 @@ def load(given: SimpleNamespace) -> Inputs:
         inputs = Inputs(**vars(read_stations(sites, rest, columns, **options)))
     for line in inputs.summary.splitlines():
         tell(f"read {line}")
-    return inputs
+    return replace(inputs, decimal=given.decimal)
 
 
 def _columns(given: SimpleNamespace) -> Columns:

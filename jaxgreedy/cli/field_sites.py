@@ -12,7 +12,7 @@ from ..placement.models.joined import Joined
 from ..placement.models.labels import per_site
 from ..placement.models.model import Model
 from ..placement.models.readings import last_stretch
-from .common import tell
+from .common import refuse_thousands, tell
 from .field_inputs import Inputs, file_in
 
 
@@ -37,6 +37,7 @@ class Naming:
             return find(sites, f"--{option}", names)
         if not all(name.isdecimal() and len(name) < 19 for name in names):
             raise InputError(f"--{option} takes site indices separated by commas, not {text!r}")
+        refuse_thousands(f"--{option}", text)
         return np.array([int(name) for name in names])
 
     def existing(self, live_by_default: bool) -> np.ndarray | None:

@@ -94,7 +94,7 @@ class Parsed(Sequence[str]):
 
 
 def is_number(text: str) -> bool:
-    return bool(_meanings(text))
+    return bool(meanings(text))
 
 
 def is_gap(text: str) -> bool:
@@ -143,7 +143,7 @@ def to_numbers(
     return values
 
 
-def _meanings(text: str) -> dict[str, float]:
+def meanings(text: str) -> dict[str, float]:
     """The number that a cell holds under each decimal mark that fits it."""
     text = _ORNAMENT.sub("", text.replace("\u2212", "-"))
     return {
@@ -161,17 +161,17 @@ def _spelled_out(
 ) -> dict[str, float]:
     cells = dict.fromkeys(cell for column in columns for cell in column)
     known = {cell: math.nan for cell in cells if is_gap(cell) or cell in (gaps or ())}
-    meanings = {cell: _meanings(cell) for cell in cells if cell not in known}
+    by_cell = {cell: meanings(cell) for cell in cells if cell not in known}
     marks = (
         {decimal}
         if decimal
-        else {m for found in meanings.values() if len(found) == 1 for m in found}
+        else {m for found in by_cell.values() if len(found) == 1 for m in found}
     )
     if not marks:  # every cell fits both: go by the marks that are there, and by the separator
-        used = {mark for mark in ".," if any(mark in cell for cell in meanings)}
+        used = {mark for mark in ".," if any(mark in cell for cell in by_cell)}
         marks = used if used == {"."} or (used == {","} and sheet.separator == ";") else set()
 
-    for cell, found in meanings.items():
+    for cell, found in by_cell.items():
         values = {value for mark, value in found.items() if not marks or mark in marks}
         if len(values) != 1:
             row = min(column.index(cell) for column in columns if cell in column)

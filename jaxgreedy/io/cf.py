@@ -100,7 +100,7 @@ def _locates(variable: xr.DataArray) -> bool:
         any(usual(kind, [variable.name]) for kind in ("lon", "lat"))
         or str(variable.name).lower() == "time"
     )
-    marked = any(is_marked(variable, kind) for kind in ("longitude", "latitude", "X", "Y", "T"))
+    marked = is_marked(variable, "longitude", "latitude", "X", "Y", "T")
     return named or marked or "cf_role" in variable.attrs
 
 

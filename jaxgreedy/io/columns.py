@@ -78,7 +78,7 @@ def axes_of(table: Table, names: Columns) -> dict[str, str]:
             "name both `Columns.lon` and `Columns.lat`, or `Columns.x` and `Columns.y`"
         )
     if given:
-        return {table.named(name)[0]: axis for axis, name in given.items()}
+        return {table.one_named(name): axis for axis, name in given.items()}
     found = coordinate_columns(table.columns)
     axes = {n: next(a for a in ("lon", "lat", "x", "y", "z") if usual(a, [n])) for n in found}
     whole = list(axes.values()) in (["lon", "lat"], ["x"], ["x", "y"], ["x", "y", "z"])

@@ -1,5 +1,6 @@
 """A model on disk: one netCDF file of numbers and text, with nothing in it that could run."""
 
+import hashlib
 import json
 from dataclasses import fields
 from pathlib import Path
@@ -21,7 +22,7 @@ from ..placement.models.sites import Grid, Points, Sites
 from ..placement.models.trend import Trend
 from ..placement.models.twins import Twins
 from ..results import plain
-from .source import parsing, reading
+from .source import NETCDF_LOCK, parsing, reading
 
 FORMAT, VERSION = "jaxgreedy-model", 1
 
@@ -35,44 +36,83 @@ def save_model(model: Model, path: Path) -> None:
 
     check_ending(path, (".nc",))
     check_writable(path)
-    tree = _from_model(model)
-    file = netCDF4.Dataset(path.name, "w", memory=0)
+    arrays: dict[str, np.ndarray] = {}
 
     def store(value: Any) -> Any:
         """An array becomes a variable, and the JSON names it."""
         if not isinstance(value, np.ndarray):
             return plain(value)
-        name = f"array{len(file.variables)}"
-        dims = [file.createDimension(f"{name}_{a}", m) for a, m in enumerate(value.shape)]
-        kept = value.astype("u1") if value.dtype == bool else value
-        file.createVariable(name, kept.dtype, dims)[...] = kept
+        name = f"array{len(arrays)}"
+        arrays[name] = value.astype("u1") if value.dtype == bool else value
         return {"$array": name, "dtype": value.dtype.name}
 
+    description = json.dumps(_from_model(model), default=store)
     header = {"format": FORMAT, "version": VERSION, "written_by": f"jaxgreedy {__version__}"}
-    file.setncatts(header | {"model": json.dumps(tree, default=store)})
+    header |= {"model": description, "sha256": _checksum(description, arrays)}
+    with NETCDF_LOCK:
+        file = netCDF4.Dataset(path.name, "w", memory=0)
+        for name, array in arrays.items():
+            dims = [file.createDimension(f"{name}_{a}", m) for a, m in enumerate(array.shape)]
+            file.createVariable(name, array.dtype, dims)[...] = array
+        file.setncatts(header)
+        content = file.close()
     with atomically(path) as out:
-        out.write(file.close())
+        out.write(content)
 
 
 def load_model(path: str | Path) -> Model:
-    """The model that `io.write` or `--save-model` saved."""
+    """Open the model that `io.write` or `--save-model` saved.
+
+    Args:
+        path: the netCDF file.
+
+    Returns:
+        A model that gives the answers of the one that was saved.
+
+    Raises:
+        InputError: if the file is no saved model, is damaged, or comes from a newer release.
+    """
+    with reading(path) as path, parsing("a saved model"):
+        header, arrays = _read(path)
+        if "sha256" in header and header["sha256"] != _checksum(header["model"], arrays):
+            raise InputError("it is damaged: its content does not match its checksum")
+
+        def fetch(item: Tree) -> Any:
+            return np.asarray(arrays[item["$array"]], item["dtype"]) if "$array" in item else item
+
+        model = _to_model(json.loads(header["model"], object_hook=fetch))
+        _require_consistent(model)
+        return model
+
+
+def _read(path: Path) -> tuple[Tree, dict[str, np.ndarray]]:
     import netCDF4
 
-    with reading(path) as path, parsing("a saved model"), netCDF4.Dataset(path.resolve()) as file:
-        if getattr(file, "format", None) != FORMAT:
+    with NETCDF_LOCK, netCDF4.Dataset(path.resolve()) as file:
+        header = {name: file.getncattr(name) for name in file.ncattrs()}
+        if header.get("format") != FORMAT:
             raise InputError("it is not a saved model")
-        if file.version != VERSION:
-            raise InputError(f"it has version {file.version}, which needs a newer jaxgreedy")
+        if header["version"] != VERSION:
+            raise InputError(f"it has version {header['version']}, which needs a newer jaxgreedy")
         size = sum(16 * variable.size for variable in file.variables.values())
         memory.require(size, "this model", "open it on a larger machine")
         file.set_auto_maskandscale(False)
+        return header, {name: variable[...] for name, variable in file.variables.items()}
 
-        def fetch(item: Tree) -> Any:
-            return (
-                np.asarray(file[item["$array"]][...], item["dtype"]) if "$array" in item else item
-            )
 
-        return _to_model(json.loads(file.model, object_hook=fetch))
+def _checksum(description: str, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(description.encode())
+    for name in sorted(arrays):
+        digest.update(np.ascontiguousarray(arrays[name], arrays[name].dtype.newbyteorder("<")).data)
+    return digest.hexdigest()
+
+
+def _require_consistent(model: Model) -> None:
+    """Catch what damage can be seen in a file from before there were checksums."""
+    lists = [model.support, model.sites.twins.copies, model.reporting]
+    rising = all(np.all(np.diff(sites) > 0) for sites in lists if sites is not None)
+    if not (rising and model.support[-1] < model.sites.size and np.all(model.noise >= 0)):
+        raise InputError("it is damaged: its lists of sites or its noise make no sense")
 
 
 def _from_model(model: Model) -> Tree:

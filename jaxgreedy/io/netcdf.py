@@ -21,7 +21,7 @@ from ..placement.models.dimensions import (
 from . import cf, summary
 from .columns import REPEATS
 from .gaps import without_gap_codes
-from .source import Paths, listed, parsing, reading, several, the_one
+from .source import NETCDF_LOCK, Paths, listed, parsing, reading, several, the_one
 
 
 def read_field(
@@ -46,7 +46,7 @@ def read_field(
         raise InputError("give a netCDF file or more")
     parts: list[xr.DataArray] = []
     for one in paths:
-        with reading(one), parsing("netCDF"), netCDF4.Dataset(one.resolve()) as file:
+        with reading(one), parsing("netCDF"), NETCDF_LOCK, netCDF4.Dataset(one.resolve()) as file:
             cf.require_whole(one, file)
             parts.append(_part(*cf.chosen(file, variable), select or {}, mask))
             cf.require_room("the record", (sum(part.size for part in parts),))

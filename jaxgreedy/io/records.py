@@ -113,7 +113,7 @@ def read_record(table: Table, names: Columns, known: Known, axes: Sequence[str])
     ids, who = _stations(table, stations)
     refuse_respellings(table.body, [name for name in ids if not known(name)], stations, "station")
     value = (
-        table.named(names.value)[0]
+        table.one_named(names.value)
         if names.value
         else _value_column(table, rest, names, bool(times))
     )

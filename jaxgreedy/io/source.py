@@ -4,6 +4,7 @@ A message names an argument in backticks, which the command line turns into its 
 """
 
 import io
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -17,6 +18,9 @@ from ..errors import InputError
 
 COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zip": "zipfile"}
 _GROWTH = 16  # bytes of memory for each byte of text
+
+# The netCDF and HDF5 libraries crash if two threads are inside them, even for different files.
+NETCDF_LOCK = threading.RLock()
 
 Paths = str | Path | Iterable[str | Path]
 

@@ -64,8 +64,15 @@ class Table:
             raise self.error(f"no column is named {names!r}; there are {listed(self.columns)}")
         return found
 
+    def one_named(self, name: str) -> str:
+        """Return the column of this name. Only an id or a time may take several."""
+        first, *others = self.named(name)
+        if others:
+            raise self.error(f"{name!r} names {1 + len(others)} columns, and only one can be used")
+        return first
+
     def column(self, name: str) -> Sequence[str]:
-        return self.joined(self.named(name))
+        return self.columns[self.one_named(name)]
 
     def joined(self, names: list[str], glue: str | None = None) -> Sequence[str]:
         """One key from several columns. Codes of fixed widths run together, as agencies' do."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import memory
 from ..errors import InputError, TooLarge, numbers, symmetric
+from ..labelled import align_square, as_pandas
 from .graphs import Sparse
 
 MAX_VERTICES = 50_000_000
@@ -77,7 +78,7 @@ class UserGraph:
 
     def side(self, given: Any) -> np.ndarray:
         """From true and false, 1 and 0 or 1 and -1, by vertex. A dict or a Series goes by name."""
-        if hasattr(given, "keys"):
+        if hasattr(given := as_pandas(given), "keys"):
             nodes, given = self.nodes or range(self.size), dict(given)
             if missing := [node for node in nodes if node not in given]:
                 raise InputError(f"the start has no side for the vertex {missing[0]!r}")
@@ -108,6 +109,8 @@ def as_graphs(weights: Any) -> tuple[list[UserGraph], bool]:
         return [as_graph(graph) for graph in weights], True
     if _is_graph(weights):
         return [as_graph(weights)], False
+    if getattr(weights, "ndim", 0) == 3 and hasattr(weights, "dims") and len(weights):
+        return [as_graph(graph) for graph in weights], True
     return [UserGraph(matrix) for matrix in _checked_array(weights)], True
 
 
@@ -118,10 +121,11 @@ def as_graph(graph: Any) -> UserGraph:
         return _from_networkx(graph)
     if hasattr(graph, "tocsr"):
         return UserGraph(_checked_sparse(graph))
-    matrix = _checked_array(graph)
+    matrix, nodes = align_square("the weight matrix", graph)
+    matrix = _checked_array(matrix)
     if matrix.ndim != 2:
         raise InputError(f"one graph is needed here, not a stack of {len(matrix)}")
-    return UserGraph(matrix, list(graph.columns) if hasattr(graph, "columns") else None)
+    return UserGraph(matrix, nodes)
 
 
 def require_vertices(count: int, edges: int = 0) -> None:

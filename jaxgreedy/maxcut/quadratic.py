@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError, numbers
+from ..labelled import align_square, as_pandas, is_counting
 from ..results import Result, Table
 from .cut import cut
 from .inputs import from_edges
@@ -119,44 +120,69 @@ def _solve(terms: Terms, maximise: bool, options: Options) -> Solution:
 
 def _terms(h: Any, J: Any, binary: bool) -> Terms:
     if hasattr(J, "vartype"):
-        names = list(J.variables)
-        linear, pairs, offset = J.to_numpy_vectors(names)
+        variables = list(J.variables)
+        linear, pairs, offset = J.to_numpy_vectors(variables)
         return Terms(
             numbers("the model", linear),
             pairs[0],
             pairs[1],
             numbers("the model", pairs[2]),
-            names,
+            variables,
             J.vartype.name == "BINARY",
             float(offset),
         )
-    if hasattr(J, "columns"):
-        J = J.stack().to_dict()
-    if hasattr(h, "to_dict"):
-        h = h.to_dict()
+    h = as_pandas(h)
     if isinstance(J, Mapping) and not hasattr(J, "tocsr"):
         return _named(h, J, binary)
     what = "Q" if binary else "J"
-    J = J if hasattr(J, "tocsr") else numbers(what, J)
-    if J.ndim != 2 or not 0 < J.shape[0] == J.shape[1]:
-        raise InputError(f"{what} must be square, not of shape {J.shape}")
-    pairs, n = sparse.coo_array(J), J.shape[0]
-    if isinstance(h, Mapping):
-        if not h.keys() <= set(range(n)):
-            raise InputError(f"J is a matrix, so the keys of h must be numbers from 0 to {n - 1}")
-        h = [h.get(i, 0) for i in range(n)]
-    linear = np.zeros(n) if h is None else numbers("h", h)
-    if linear.shape != (n,):
+    matrix, names = align_square(what, J)
+    matrix = matrix if hasattr(matrix, "tocsr") else numbers(what, matrix)
+    if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
+        raise InputError(f"{what} must be square, not of shape {matrix.shape}")
+    pairs, variables = sparse.coo_array(matrix), names or list(range(matrix.shape[0]))
+    linear = np.zeros(len(variables)) if h is None else _fields(h, variables, as_pandas(J))
+    return Terms(linear, pairs.row, pairs.col, numbers(what, pairs.data), names, binary)
+
+
+def _fields(h: Any, variables: list[Any], J: Any) -> np.ndarray:
+    """Return h in the order of the variables of a matrix J, which lists them all."""
+    numbered = set(variables) == set(range(len(variables)))
+    if hasattr(h, "iloc") and not numbered and is_counting(h.index) and h.index.name is None:
+        h = h.to_numpy()
+    if hasattr(h, "keys"):
+        h, known = _by_variable(h), set(variables)
+        if strays := [name for name in h if name not in known]:
+            raise InputError(f"h names the variable {strays[0]!r}, which J does not have")
+        return numbers("h", [h.get(name, 0) for name in variables])
+    linear = numbers("h", h)
+    if linear.shape != (len(variables),):
         raise InputError(
-            f"h must have a number for each of the {n} spins, not shape {linear.shape}"
+            f"h must have a number for each of the {len(variables)} spins, not shape {linear.shape}"
         )
-    return Terms(linear, pairs.row, pairs.col, numbers(what, pairs.data), None, binary)
+    if numbered:
+        return linear[variables]
+    rows = [str(label) for label in J.index]
+    if not is_counting(J.index) and rows != [str(name) for name in variables]:
+        raise InputError("J's rows and columns are in different orders, so h needs labels too")
+    return linear
+
+
+def _by_variable(h: Any) -> dict[Any, float]:
+    if len(found := dict(h.items())) < len(h):
+        raise InputError("h names a variable twice")
+    return found
 
 
 def _named(h: Any, J: Mapping[Any, Any], binary: bool) -> Terms:
     if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in J):
         raise InputError("each key must be a pair of variables")
-    h = h if isinstance(h, Mapping) else dict(enumerate(() if h is None else h))
+    positional = not hasattr(h, "keys") or (hasattr(h, "iloc") and is_counting(h.index))
+    h = _by_variable(h) if hasattr(h, "keys") else dict(enumerate(() if h is None else h))
+    if positional and h and (strays := [v for pair in J for v in pair if v not in h]):
+        raise InputError(
+            f"J names the variable {strays[0]!r}, and h only numbers its own from 0 to "
+            f"{len(h) - 1}: give h as a dict"
+        )
     index = {
         name: i for i, name in enumerate(dict.fromkeys([*h, *(v for pair in J for v in pair)]))
     }

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .. import runtime
 from ..errors import TooLarge
+from ..threads import single_threaded_blas
 from .bounds import working_set
 from .covariance.choose import choose
 from .models.matrix import Matrix, is_stack
@@ -43,7 +43,7 @@ def certify(plan: Plan, *, quick: bool = False) -> Plan:
         own = replace(problem, model=model)
         covariance = choose(model, solver, problem.sensors, criterion.uses)
         form = criterion.determinant(covariance, own)
-        with threadpool_limits(1 if small else None, "blas"):
+        with single_threaded_blas(small):
             found.append(working_set.bound(covariance, own, form, model.places(indices), quick))
     bound = np.minimum(np.reshape(found, np.shape(plan.value)), plan.upper_bound)
     gains = np.concatenate([np.asarray(plan.baseline)[..., None], plan.gains], axis=-1)

@@ -147,10 +147,11 @@ class Plan(Result):
         return [*lines, left, *self.notes, ran]
 
 
-def checked_bound(bound: Any, gains: np.ndarray) -> Any:
+def checked_bound(bound: Any, gains: np.ndarray, in_nats: bool = True) -> Any:
     """A bound that is no less than the sum of the gains, if it was so but for rounding."""
     value = gains.sum(axis=-1)
-    if np.any(value - bound > 1e-8 * abs(gains).sum(axis=-1) + 1e-12 * abs(bound)):
+    slack = 1e-13 * gains.shape[-1] * in_nats  # The logarithm of a ratio near 1 has this rounding.
+    if np.any(value - bound > 1e-8 * abs(gains).sum(axis=-1) + 1e-12 * abs(bound) + slack):
         raise InputError(
             "rounding has taken the plan's value past its own bound: the covariance is too near "
             "to singular, so add noise"

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .. import memory, runtime
 from ..errors import InputError, numbers, whole
+from ..labelled import is_counting
 from .covariance.choose import choose
 from .covariance.posterior import Posterior
 from .models.cells import ABSENT
@@ -16,7 +17,7 @@ from .models.labels import sources
 from .models.matrix import ModelLike, as_model, is_stack
 from .models.model import Model
 from .models.readings import with_labels
-from .models.sites import Grid, Sites, is_counting
+from .models.sites import Grid, Sites
 from .problem import MAX_SENSORS
 
 

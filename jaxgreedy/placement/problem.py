@@ -12,6 +12,7 @@ from .models.choices import SomeSites, find
 from .models.gis import Region, inside
 from .models.labels import PerSite, per_site
 from .models.model import Model
+from .models.spacing import most_that_fit
 from .models.weights import shares
 
 if TYPE_CHECKING:
@@ -105,6 +106,8 @@ class Problem:
                     f"a budget of {budget:g} buys no sensor: the cheapest costs {cheapest[0]:g}"
                 )
             k, allowed = min(k or affordable, affordable), allowed & (costs <= budget * (1 + SLACK))
+            if spacing:  # Memory is reserved for k sensors, so k should be no more than can fit.
+                k = min(k, most_that_fit(model.sites.positions(model.support[allowed]), spacing))
         elif k is None:
             raise InputError("give k, the number of sensors, or costs and a budget")
         elif k > free and not cap:

@@ -106,6 +106,8 @@ def retire(
     elif prices is not None and amount("savings", savings) > prices.sum() * (1 + SLACK):
         raise InputError(f"closing every station that may close saves only {prices.sum():g}")
 
+    if model.sites.lon_lat:
+        model.require_informative(len(places))
     problem = Problem.given(model, places, weights)
     covariance = choose(model, solver, len(places), "columns")
     field, share = covariance.for_mean(problem.share, places)

@@ -23,6 +23,9 @@ def covariance_for(problem: Problem, criterion: Criterion) -> Covariance:
 def solve(
     problem: Problem, criterion: Criterion, refine: bool, covariance: Covariance | None = None
 ) -> Plan:
+    # Independent sites still have an entropy and a variance, but on the Earth they are a slip.
+    if criterion.uses == "inverse" or problem.model.sites.lon_lat:
+        problem.model.require_informative(problem.k)
     covariance = covariance or covariance_for(problem, criterion)
     driver = Driver(criterion, criterion.view(covariance, problem), problem)
     offset = criterion.offset(covariance, problem)
@@ -77,7 +80,7 @@ def plan_of(
         indices=problem.indices[places[fixed:]],
         gains=gains[fixed:],
         value=float(gains.sum()),
-        upper_bound=float(checked_bound(bound, gains)),
+        upper_bound=float(checked_bound(bound, gains, criterion.determinantal)),
         bounds=bounds[: len(places) - fixed],
         solver=covariance.name,
         baseline=float(gains[:fixed].sum()),

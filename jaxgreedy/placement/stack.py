@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float
 from .. import memory, runtime
 from ..compiled import jit
 from ..errors import InputError
+from ..threads import one_at_a_time
 from .bounds.hadamard import tighten
 from .covariance import dense
 from .covariance.covariance import require_definite
@@ -64,7 +65,7 @@ def place_stack(problem: Problem, criterion: Criterion, refine: bool) -> Plan:
         indices=sites,
         gains=gains,
         value=baseline + gains.sum(axis=1),
-        upper_bound=checked_bound(bounds[:, -1], np.c_[baseline, gains]),
+        upper_bound=checked_bound(bounds[:, -1], np.c_[baseline, gains], criterion.determinantal),
         bounds=bounds,
         solver="dense",
         exact=True,
@@ -93,6 +94,7 @@ def _all_at_once(stack: np.ndarray, allowed: np.ndarray, k: int) -> list[np.ndar
     return found
 
 
+@one_at_a_time
 @jit(static_argnames="k")
 def _each(stack: Array, allowed: Array, k: int) -> tuple[Array, ...]:
     return jax.vmap(lambda matrix: greedy(matrix, allowed, k))(stack)

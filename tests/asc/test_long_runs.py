@@ -9,7 +9,7 @@ import jax
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy.files import exclusively
+from jaxgreedy.locks import exclusively
 
 MASTER = jg.gaussian_graph(16)
 SETTINGS = {"levels": [20, 80], "algorithms": ["rdgreedy", "ec"], "seed": 3, "per_pair": True}

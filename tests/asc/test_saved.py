@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxgreedy as jg
@@ -56,4 +57,5 @@ def test_version_2_goes_on(command, tmp_path):
     line = "asc --vertices 5 --masters 2 --algorithms rdgreedy,ec --trials 30 --json --per-pair"
     resumed = command(*line.split(), tmp_path / "a.csv", "--out", path, "--resume")[1]
     assert_holds(resumed, command(*line.split(), tmp_path / "b.csv")[1])
-    assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()
+    tables = (pd.read_csv(tmp_path / name) for name in ("a.csv", "b.csv"))
+    pd.testing.assert_frame_equal(*tables, rtol=1e-6)

@@ -11,8 +11,8 @@ from scipy import linalg
 
 from ...progress import progress
 from ..covariance.covariance import Covariance, cholesky
-from ..covariance.layout import evenly, in_groups
 from ..covariance.posterior import Posterior
+from ..covariance.strata import in_groups, stratified_sample
 from ..criteria.criterion import Determinant
 from ..models.cells import ABSENT
 from ..problem import SLACK, Problem
@@ -99,7 +99,7 @@ def _start(problem: Problem, plan: np.ndarray, size: int) -> np.ndarray:
     model, free = problem.model, np.flatnonzero(problem.allowed)
     if not model.sites.axis_names:
         return np.union1d(plan, free[:: len(free) // size + 1])
-    even = evenly(model.sites.coordinates(model.support), problem.allowed, size)[0]
+    even = stratified_sample(model.sites.coordinates(model.support), problem.allowed, size)[0]
     return even if size > 1000 and len(even) >= problem.k else np.union1d(plan, even)
 
 

@@ -86,6 +86,16 @@ def offer(model: Model, need: Need, entries: Callable[[Layout], Array], quick: b
     return Offer("dense", quick, entry_bytes() * cells**2 + 16 * n * need.sensors, what_fits, build)
 
 
+def for_lack_of_noise(whole: Offer, model: Model) -> Offer:
+    """Return the dense offer of a model whose noise rules out the other solvers, and say so."""
+    noise = np.broadcast_to(model.noise, len(model.support))
+    remedy = (
+        f"the noise at site {model.sites.name(model.support[noise.argmin()])} is {noise.min():g}, "
+        "which is too little for any other solver; give every site some noise"
+    )
+    return whole._replace(remedy=lambda _: remedy)
+
+
 def or_else(
     nearby: list[Offer],
     model: Model,
@@ -98,6 +108,8 @@ def or_else(
     n = len(model.support)
     quick = n <= QUICK or not nearby
     whole = offer(model, need, lambda layout: of_kernel(kernel, points(), layout), quick)
+    if not nearby:
+        whole = for_lack_of_noise(whole, model)
     if need.use == "columns" and n > SMALL:
         return [*nearby, *thin, whole]
     return [*thin, whole, *nearby]

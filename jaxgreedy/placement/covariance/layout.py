@@ -87,25 +87,3 @@ def in_tiles(coordinates: np.ndarray, tile: int) -> Layout:
         strips = math.gcd(left, 2 ** max(round(math.log2(rest[0] / side)), 0))
         order = order.reshape(len(order) * strips, -1)
     return Layout(order.ravel(), n, tile, near=min(3**axes, 15, tiles))
-
-
-def evenly(
-    coordinates: np.ndarray, weights: np.ndarray, most: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The middle site and the whole weight of each of some compact groups of one size."""
-    sites = np.flatnonzero(weights)
-    if len(sites) <= most:
-        return sites, weights[sites].astype(float)
-    groups = in_groups(coordinates, sites, most)
-    own, at = np.where(groups == ABSENT, 0.0, weights[groups]), coordinates[:, groups]
-    centres = (at * own).sum(axis=2, keepdims=True) / own.sum(axis=1, keepdims=True)
-    middle = np.where(groups == ABSENT, np.inf, ((at - centres) ** 2).sum(axis=0)).argmin(axis=1)
-    return groups[np.arange(len(groups)), middle], own.sum(axis=1)
-
-
-def in_groups(coordinates: np.ndarray, sites: np.ndarray, most: int) -> np.ndarray:
-    """A row of sites for each compact group. The last may be filled up with ABSENT."""
-    layout = in_tiles(coordinates[:, sites], -(-len(sites) // most))
-    groups = np.where(layout.places == ABSENT, ABSENT, sites[layout.places])
-    groups = groups.reshape(-1, layout.tile)
-    return groups[groups[:, 0] != ABSENT]

@@ -18,11 +18,12 @@ from ..models.kernels import Pairwise
 from ..models.model import Model
 from ..problem import Problem
 from .covariance import WORST_CONDITION, Covariance, Need, Offer
-from .layout import TILED, evenly, in_tiles, listed
+from .layout import TILED, in_tiles, listed
 from .neighbourhoods import Neighbourhoods
 from .on_the_fly import GPU_ENTRIES, OnDemand, OnTheFly, Recomputed
 from .revised import LocalPrecision
 from .sampled import sample
+from .strata import stratified_sample
 
 _AVERAGED = 2**16  # sites, an even sample of which gives a mean to three figures
 _KEPT = 2**23  # entries of the sensors' columns that are worth keeping
@@ -83,7 +84,9 @@ class Local(Covariance):
     def for_mean(self, share: np.ndarray, places: np.ndarray) -> tuple[Covariance, np.ndarray]:
         if len(share) <= 2 * _AVERAGED:
             return self, share
-        some, weights = evenly(self.model.sites.coordinates(self.model.support), share, _AVERAGED)
+        some, weights = stratified_sample(
+            self.model.sites.coordinates(self.model.support), share, _AVERAGED
+        )
         sampled = Local(self.model, self.need, self.kernel, self.points, np.union1d(some, places))
         return sampled, np.bincount(some, weights, len(share))
 

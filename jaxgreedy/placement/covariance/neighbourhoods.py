@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 from ... import runtime
 from ...compiled import jit
 from ...progress import progress
+from ...threads import one_at_a_time
 from ..models.cells import ABSENT, tree
 from ..models.kernels import Pairwise
 from ..models.model import Model
@@ -83,12 +84,12 @@ class Neighbourhoods:
                 points = runtime.aligned((*around.shape, by_site.shape[1]))
                 by_site.take(around, axis=0, out=points, mode="clip")
                 use = np.ones(around.shape, bool) if usable is None else usable[chunk]
-                jax.block_until_ready(parts[-1:])  # one at a time: see `in_parallel`
                 parts.append(_each(self.kernel, points, self.noise[around], use))
                 report(len(parts) * size)
         return np.concatenate(parts)[: len(rows)]
 
 
+@one_at_a_time
 @jit
 def _each(
     kernel: Pairwise,

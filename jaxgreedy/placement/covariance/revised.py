@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from ... import runtime
 from ...runtime import Pytree
 from ..models.kernels import Pairwise
 from .elimination import Change, Live
@@ -64,6 +64,7 @@ class LocalPrecision(Pytree):
             return last_precision(self.kernel, points, noise, state.free[around])
 
         near = self.neighbours[self.places[cell]]
-        found = jax.vmap(precision)(self.cells[self.neighbours[near]])
+        # Not `vmap` on a CPU, where a batch of factorisations in each of two threads deadlocks.
+        found = runtime.over(precision, self.cells[self.neighbours[near]])
         state = state._replace(diagonal=state.diagonal.at[self.cells[near]].set(found))
         return state, Change(jnp.zeros(0), jnp.zeros(len(state.cells)), found[-1])

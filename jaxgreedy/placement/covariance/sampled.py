@@ -1,6 +1,7 @@
 """The variance criterion where every site against every other is too much.
 
-An even sample of targets stands for the field, and another of candidates for the choice.
+A stratified sample of targets stands for the field, and another of candidates for the choice. Both
+follow the weights.
 """
 
 import jax.numpy as jnp
@@ -16,7 +17,8 @@ from . import dense
 from .covariance import Covariance, Need
 from .dense import Stored
 from .elimination import Shifted
-from .layout import evenly, listed
+from .layout import listed
+from .strata import stratified_sample
 from .structure import Eliminated
 
 _TARGETS, _CANDIDATES = 4096, 2048  # and more for many sensors
@@ -67,7 +69,7 @@ def sample(
         )
     coordinates = model.sites.coordinates(model.support)
     count = max(_TARGETS, 8 * need.sensors) * (1 if around is None else 3)
-    targets, share = evenly(coordinates, problem.share, count)
+    targets, share = stratified_sample(coordinates, problem.share, count)
     if around is None:
         layout = listed(np.union1d(problem.existing, _candidates(problem, coordinates)), n)
     else:
@@ -91,7 +93,7 @@ def _near(
     problem: Problem, coordinates: np.ndarray, around: np.ndarray, fineness: int
 ) -> np.ndarray:
     count, sites = max(_CANDIDATES, 4 * problem.k), problem.model.sites
-    pool = evenly(coordinates, problem.allowed, count * 6**fineness)[0]
+    pool = _representatives(problem, coordinates, problem.allowed, count * 6**fineness)
     new = sites.in_space(coordinates[:, around[len(problem.existing) :]])
     each = min(count // new.shape[1] - 1, 30, len(pool))
     return pool[tree(sites.in_space(coordinates[:, pool])).query(new.T, each)[1]]
@@ -110,7 +112,22 @@ def _candidates(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
         while size < len(costs):
             classes.append((problem.allowed & (problem.costs < costs[size]), _CHEAP + problem.k))
             size *= 4
-    return np.concatenate([evenly(coordinates, some, count)[0] for some, count in classes])
+    return np.concatenate([_representatives(problem, coordinates, *one) for one in classes])
+
+
+def _representatives(
+    problem: Problem, coordinates: np.ndarray, offered: np.ndarray, count: int
+) -> np.ndarray:
+    """Return an even sample of the offered sites, and those nearest to where the weight lies."""
+    if not problem.weighted or np.count_nonzero(offered) <= count:
+        return stratified_sample(coordinates, offered, count)[0]
+    even = stratified_sample(coordinates, offered, count // 4)[0]
+    wanted = stratified_sample(coordinates, problem.share, count)[0]
+    if (closed := ~offered[wanted]).any():
+        space, sites = problem.model.sites.in_space, np.flatnonzero(offered)
+        nearest = tree(space(coordinates[:, sites])).query(space(coordinates[:, wanted[closed]]).T)
+        wanted[closed] = sites[nearest[1]]
+    return np.union1d(even, wanted)
 
 
 @jit

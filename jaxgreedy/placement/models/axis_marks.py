@@ -52,8 +52,8 @@ _MARKS: dict[AxisKind, dict[str, str]] = {
 }
 
 
-def is_marked(coordinate: "DataArray | Variable", kind: AxisKind) -> bool:
-    """Tell whether a coordinate's attributes mark it as this kind of axis.
+def is_marked(coordinate: "DataArray | Variable", *kinds: AxisKind) -> bool:
+    """Tell whether a coordinate's attributes mark it as one of these kinds of axis.
 
     A `long_name` stands in for a missing `standard_name`.
     """
@@ -61,5 +61,6 @@ def is_marked(coordinate: "DataArray | Variable", kind: AxisKind) -> bool:
     attrs["standard_name"] = attrs.get("standard_name") or attrs.get("long_name", "")
     return any(
         name in attrs and re.fullmatch(pattern, simplified(attrs[name]))
+        for kind in kinds
         for name, pattern in _MARKS[kind].items()
     )

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...labelled import is_counting
 from . import gis
 from .dimensions import lon_lat, on_cells, system_of_field
 from .joined import Joined
 from .names import kind_of
-from .sites import Grid, Points, Sites, is_counting
+from .sites import Grid, Points, Sites
 
 ABSENT = -1
 _NEAR = 0.01  # of a step: coordinates this close are the same, rounded differently
@@ -47,7 +48,7 @@ def cells_at(sites: Sites, what: str, field: Any) -> np.ndarray | None:
 def cells_near(sites: Sites, field: Any, reach: float) -> np.ndarray | None:
     """The cell of a map that is nearest each site, or None if the field is no map on their axes."""
     crs, own = system_of_field(field), gis.system_of(sites)
-    if None not in (crs, own) and crs != own:  # see the sites as the map does
+    if gis.differ(crs, own):  # see the sites as the map does
         xy = gis.seen_in(sites, np.arange(sites.size), crs, "the map")
         names = ("lon", "lat") if crs == gis.DEGREES else ("x", "y")
         sites = Points(np.nan_to_num(xy, posinf=1e30, neginf=-1e30).T, axis_names=names)
@@ -141,7 +142,7 @@ def sites_at(sites: Sites, coordinates: np.ndarray) -> np.ndarray:
         lon = sites.lon_lat[0] if sites.lon_lat else None
         axes = enumerate(zip(sites.axes, coordinates, strict=True))
         return _flat([nearest(axis, at, a == lon, 0.5) for a, (axis, at) in axes], sites.shape)
-    kept = sites.distinct
+    kept = sites.coincident.without_copies(sites.unmasked)
     known = tree(sites.positions(kept))
     distances, found = known.query(sites.in_space(coordinates).T)
     apart = known.query(known.data[found], 2)[0][:, 1] if len(kept) > 1 else 0

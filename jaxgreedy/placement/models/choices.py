@@ -12,7 +12,7 @@ from .gis import inside, is_geometry, is_region
 from .joined import Joined
 from .labels import indices_of, mask_of
 from .names import coordinate_columns
-from .sites import Id, Sites, as_sites
+from .sites import Grid, Id, Sites, as_sites
 
 SomeSites: TypeAlias = ArrayLike | Set[Any] | Sites
 
@@ -30,7 +30,7 @@ def find(sites: Sites, what: str, chosen: Any, *, strict: bool = True) -> np.nda
         or is_geometry(chosen)
         or coordinate_columns(getattr(chosen, "columns", ()))
     ):
-        return _at_named_positions(sites, what, as_sites(chosen))
+        return _at_named_positions(sites, what, as_sites(chosen), strict)
     try:
         array = np.atleast_1d(np.asarray(chosen))
     except ValueError:
@@ -53,7 +53,7 @@ def find(sites: Sites, what: str, chosen: Any, *, strict: bool = True) -> np.nda
         return array.astype(int)
     axes = len(sites.axis_names)
     if array.dtype.kind in "fiu" and (array.shape[1:] == (axes,) or array.ndim == axes == 1):
-        return _at_positions(sites, what, array.reshape(-1, axes).T.astype(float))
+        return _at_positions(sites, what, array.reshape(-1, axes).T.astype(float), strict)
     raise _misshapen(what)
 
 
@@ -84,7 +84,7 @@ def _are_labels(chosen: Any) -> bool:
     )
 
 
-def _at_named_positions(sites: Sites, what: str, given: Sites) -> np.ndarray:
+def _at_named_positions(sites: Sites, what: str, given: Sites, strict: bool) -> np.ndarray:
     coordinates = given.on_axes_of(sites, given.unmasked) if sites.axis_names else None
     if given.ids and (found := indices_of(sites, what, [*map(str, given.ids)], True)).min() >= 0:
         at = sites.coordinates(found)
@@ -92,10 +92,10 @@ def _at_named_positions(sites: Sites, what: str, given: Sites) -> np.ndarray:
             return found  # which tells two instruments at one place apart
     if coordinates is None:
         raise InputError(f"{what} gives positions, and the model's sites have none")
-    return _all_found(what, coordinates, sites_at(sites, coordinates))
+    return _all_found(sites, what, coordinates, sites_at(sites, coordinates), strict)
 
 
-def _at_positions(sites: Sites, what: str, coordinates: np.ndarray) -> np.ndarray:
+def _at_positions(sites: Sites, what: str, coordinates: np.ndarray, strict: bool) -> np.ndarray:
     if not np.isfinite(coordinates).all():
         raise InputError(f"{what}: the coordinates must be finite")
     found = sites_at(sites, coordinates)
@@ -108,11 +108,28 @@ def _at_positions(sites: Sites, what: str, coordinates: np.ndarray) -> np.ndarra
                 f"{what}: either column could be the longitude; give a DataFrame with columns "
                 "lon and lat"
             )
-    return _all_found(what, coordinates, found)
+    return _all_found(sites, what, coordinates, found, strict)
 
 
-def _all_found(what: str, coordinates: np.ndarray, found: np.ndarray) -> np.ndarray:
+def _all_found(
+    sites: Sites, what: str, coordinates: np.ndarray, found: np.ndarray, strict: bool
+) -> np.ndarray:
+    """Unless `strict`, a position that several different instruments share means all of them."""
     if (found == ABSENT).any():
         where = ", ".join(f"{x:g}" for x in coordinates[:, found.argmin()])
         raise InputError(f"{what}: there is no site at ({where}); a kernel model can extend to it")
+    if isinstance(sites, Grid):
+        return found
+    copies, originals = sites.coincident
+    rivals = np.isin(originals, found) & ~np.isin(copies, sites.twins.copies)
+    if not strict:
+        return np.append(found, copies[rivals])
+    if isinstance(sites, Joined):  # A station comes before a new site on top of it.
+        ends = [where.stop for _, where in sites.pieces()]
+        rivals &= np.digitize(copies, ends) == np.digitize(originals, ends)
+    if rivals.any():
+        one, other = (sites.name(some[rivals.argmax()]) for some in (originals, copies))
+        raise InputError(
+            f"{what}: the sites {one} and {other} differ and share a position: give ids or indices"
+        )
     return found

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...results import plain
 from . import gis
-from .axis_marks import is_marked
+from .axis_marks import AxisKind, is_marked
 from .names import coordinate_columns, kind_of, simplified, usual
 from .sites import Grid, Points, Sites
 
@@ -17,6 +17,7 @@ _SPACE = re.compile("latitude|longitude|projection|depth|height|altitude|level|p
 _VERTICAL = re.compile(
     r"[a-z]?lev|z$|z_|n[zk]$|k$|s_(rho|w)$|sig|bottom_top|isobaric|layer|deptht", re.I
 )
+_ANGLES: dict[str, AxisKind] = {"lon": "longitude", "lat": "latitude"}
 _PRESSURES = ("pa", "hpa", "mb", "mbar", "millibar", "millibars", "dbar")
 
 
@@ -64,7 +65,7 @@ def extra_dimensions(field: Any) -> list[Any]:
 def _is_spatial(coordinate: Any) -> bool:
     attrs = coordinate.attrs
     names = f"{coordinate.name} {attrs.get('standard_name', '')}"
-    marked = any(is_marked(coordinate, kind) for kind in ("X", "Y", "Z"))
+    marked = is_marked(coordinate, "X", "Y", "Z")
     return marked or bool(_SPACE.search(names)) or simplified(attrs.get("units")) in _PRESSURES
 
 
@@ -77,7 +78,7 @@ def lon_lat(field: Any, scalar: bool = False) -> list[Any]:
     found = [
         next((name for name, c in coords if is_marked(c, standard) and _is_angle(c)), None)
         or usual(kind, field.coords)
-        for kind, standard in (("lon", "longitude"), ("lat", "latitude"))
+        for kind, standard in _ANGLES.items()
     ]
     if None in found and _mapping(field).get("grid_mapping_name") == "latitude_longitude":
         found = [usual(kind, field.coords) for kind in "xy"]
@@ -133,13 +134,7 @@ def system_of_field(field: Any) -> Any:
     if any(c.ndim == 1 for c in lon_lat(field)) or not (mapping := _mapping(field)):
         return gis.DEGREES if lon_lat(field) else None
     x = usual("x", field.coords)
-    if x is not None and simplified(field[x].attrs.get("units", "")) in (
-        "km",
-        "kilometers",
-        "kilometres",
-    ):
-        return gis.in_kilometres(mapping)
-    return mapping.get("crs_wkt", mapping)
+    return gis.in_axis_units(mapping, "" if x is None else str(field[x].attrs.get("units")))
 
 
 def position_coordinates(snapshot: Any) -> dict[Any, Any]:

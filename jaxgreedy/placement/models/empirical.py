@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ... import runtime
 from ...errors import InputError
-from .labels import PerSite
+from .labels import PerSite, per_site
 from .localised import Localised, likeliest_blend, share_out_noise
 from .model import checked_noise
 from .readings import as_readings, still_reporting
@@ -38,6 +38,8 @@ def empirical(
     Empirical(2 sites, rank 2, noise=0.1)
     """
     values, sites = as_readings(readings, sites)
+    if noise is not None:
+        sites = sites.told_apart_by(noise := per_site(sites, "noise", noise))
     seen = ~np.isnan(values)
     counts = seen.sum(axis=0)
     support = sites.twins.without_copies(np.flatnonzero(counts >= 2))
@@ -51,7 +53,7 @@ def empirical(
         message = f"left out {len(lost)} site(s) with fewer than two readings: {names}"
         warnings.warn(message + ", ..." * (len(lost) > 10), stacklevel=3)
     sites.warn_of_height()
-    given = None if noise is None else checked_noise(sites, support, noise)
+    given = None if noise is None else checked_noise(sites, support, np.asarray(noise))
 
     reporting = support[still_reporting(values)[support]]
     record = snapshots(values[np.ix_(seen[:, support].any(axis=1), support)])

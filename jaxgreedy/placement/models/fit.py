@@ -10,7 +10,7 @@ from ... import runtime
 from ...errors import InputError, one_of, whole
 from .covariates import Covariates, as_covariates
 from .kernels import KERNELS, RBF, Kernel
-from .labels import PerSite
+from .labels import PerSite, per_site
 from .learning import learn
 from .means import trend_of
 from .process import GaussianProcess, checked_kernel
@@ -55,6 +55,7 @@ def fit(
     kernel = checked_kernel(replace(kernel, length=np.ones(lengths)), sites)
 
     given = as_covariates(sites, covariates)
+    sites = sites.told_apart_by(*given.values())
     trend, anomalies = trend_of(sites, values, given)
     used = np.flatnonzero(~np.isnan(anomalies).all(axis=0))
     points = sites.positions(used)
@@ -79,6 +80,8 @@ def with_record(
     """A given kernel, with the mean and the open stations of a record."""
     if covariates:
         sites.height = None
+    noise = per_site(sites, "noise", noise)
+    sites = sites.told_apart_by(noise, *covariates.values())
     trend = trend or trend_of(sites, values, covariates)[0]
     model = GaussianProcess(sites, kernel, noise).follow(trend, covariates)
     if model.trend is not None and not trend.plane_only:  # twins' records differ, and so do means

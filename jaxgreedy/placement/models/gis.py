@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...errors import InputError
-from .names import kind_of
+from .names import kind_of, simplified
 
 if TYPE_CHECKING:
     from .sites import Sites
 
 DEGREES = "EPSG:4326"
+_AXIS_UNIT = "metres_per_axis_unit"  # A key that `in_axis_units` adds to a grid mapping.
+_METRES = {  # In each unit of a projection's axes, as `simplified` spells it.
+    **dict.fromkeys(("km", "kilometer", "kilometers", "kilometre", "kilometres"), 1000.0),
+    **dict.fromkeys(("ft", "foot", "feet"), 0.3048),
+    **dict.fromkeys(("ussurveyfoot", "ussurveyfeet"), 1200 / 3937),
+}
+_RADIANS = {"rad": 1.0, "radian": 1.0, "radians": 1.0, "microradian": 1e-6, "urad": 1e-6}
 Region = Any  # a shapely polygon, or a GeoSeries or GeoDataFrame of them
 
 
@@ -34,6 +41,8 @@ def is_region(thing: Any) -> bool:
 
 def system(crs: Any) -> Any:
     """From whatever pyproj reads, or the attributes of a CF grid mapping."""
+    if isinstance(crs, dict) and _AXIS_UNIT in crs:
+        return _with_scaled_axes(dict(crs))
     pyproj = library("pyproj")
     try:
         return pyproj.CRS.from_cf(crs) if isinstance(crs, dict) else pyproj.CRS(crs)
@@ -41,12 +50,34 @@ def system(crs: Any) -> Any:
         raise InputError(f"unknown coordinate system: {error}") from None
 
 
-def in_kilometres(crs: Any) -> str:
-    definition = system(crs).to_json_dict()
-    for axis in definition["coordinate_system"]["axis"]:
-        axis["unit"] = {"type": "LinearUnit", "name": "kilometre", "conversion_factor": 1000}
-    definition.pop("id", None)
-    return library("pyproj").CRS.from_json_dict(definition).to_wkt()
+def in_axis_units(mapping: dict[str, Any], units: str) -> Any:
+    """Return the coordinate system of a CF grid mapping whose x and y have these units.
+
+    A geostationary projection's axes are scan angles, and its metres are those angles times the
+    satellite's height.
+    """
+    metres = _METRES.get(simplified(units))
+    if simplified(units) in _RADIANS and "perspective_point_height" in mapping:
+        metres = _RADIANS[simplified(units)] * float(mapping["perspective_point_height"])
+    return mapping.get("crs_wkt", mapping) if metres is None else mapping | {_AXIS_UNIT: metres}
+
+
+def _with_scaled_axes(mapping: dict[str, Any]) -> Any:
+    """CF gives the false origin in the axes' units, and pyproj takes everything in metres."""
+    metres = mapping.pop(_AXIS_UNIT)
+    for name in mapping.keys() & {"false_easting", "false_northing"}:
+        mapping[name] = metres * float(mapping[name])
+    definition = system(mapping).to_json_dict()
+    projected = definition.get("source_crs", definition)  # It may be bound to a datum shift.
+    for axis in projected["coordinate_system"]["axis"]:
+        axis["unit"] = {"type": "LinearUnit", "name": f"{metres:g} m", "conversion_factor": metres}
+    projected.pop("id", None)
+    return library("pyproj").CRS.from_json_dict(definition)
+
+
+def differ(one: Any, other: Any) -> bool:
+    """Tell whether two coordinate systems are both known, and are not two spellings of one."""
+    return None not in (one, other) and one != other and system(one) != system(other)
 
 
 def system_of(sites: "Sites") -> Any:
@@ -55,7 +86,7 @@ def system_of(sites: "Sites") -> Any:
 
 def transform(xy: np.ndarray, source: Any, target: Any) -> np.ndarray:
     """Two rows, the easting or longitude first. Without both systems they stay as they are."""
-    if source is None or target is None or source == target:
+    if not differ(source, target):
         return xy
     transformer = library("pyproj").Transformer
     return np.array(
@@ -92,8 +123,26 @@ def inside(sites: "Sites", what: str, region: Region) -> np.ndarray:
     in_degrees = bool(sites.lon_lat) if crs is None else crs.is_geographic
     if crs is None and in_degrees and max(map(abs, whole.bounds)) > 720:
         raise InputError(f"{what} is not in degrees, and does not say what its coordinates are")
+    if in_degrees:
+        _require_short_edges(what, shapes)
     turns = (0, -360, 360) if in_degrees else (0,)
     return np.logical_or.reduce([shapely.intersects_xy(whole, x + turn, y) for turn in turns])
+
+
+def _require_short_edges(what: str, shapes: Any) -> None:
+    """An edge that spans over half of the longitudes may be meant to go round either way."""
+    shapely = library("shapely")
+    rings = shapely.get_rings(shapely.get_parts(shapely.get_parts(shapes)))
+    corners, ring = shapely.get_coordinates(rings, return_index=True)
+    spans = np.where(np.diff(ring) == 0, abs(np.diff(corners[:, 0])), 0)
+    # An edge that goes all the way round is the border of a map of the whole Earth.
+    if (ambiguous := np.flatnonzero((spans > 180) & (spans < 359.99))).size:
+        start, end = corners[ambiguous[0] : ambiguous[0] + 2, 0]
+        raise InputError(
+            f"{what} has an edge from longitude {start:g} to {end:g}, which could go round the "
+            f"Earth either way: if it crosses the date line, cut the polygon there or write "
+            f"{min(start, end):g} as {min(start, end) + 360:g}; if not, add a vertex halfway"
+        )
 
 
 def as_table(points: Any) -> tuple[Any, Any]:

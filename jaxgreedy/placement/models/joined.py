@@ -10,11 +10,10 @@ from .sites import Points, Sites
 
 
 class Joined(Points):
-    """The unmasked sites of several `parts`, one after another."""
+    """The unmasked sites of several `parts`, one after another, in one coordinate system."""
 
     def __init__(self, old: Sites, new: Sites) -> None:
         kinds, new_kinds = ([kind_of(name) for name in s.axis_names] for s in (old, new))
-        new.in_space_of(old)
         names = ["lon", "lat"] if old.lon_lat else list(old.axis_names)
         self.parts: list[Sites] = [*getattr(old, "parts", [old]), new]
         later = "new" if len(self.parts) == 2 else f"new{len(self.parts) - 1}"
@@ -27,7 +26,8 @@ class Joined(Points):
         super().__init__(np.vstack(blocks), ids, axis_names=names)
         self.crs = old.crs or new.crs
         self.rows, self.order = old.rows if old.mask is None else None, old.order
-        self.twins = twins.across(old.twins.within(old.unmasked), self.twins, len(blocks[0]))
+        own_twins = [part.twins.within(part.unmasked) for part in (old, new)]
+        self.twins = twins.across(own_twins[0], own_twins[1], self.coincident, len(blocks[0]))
 
     def pieces(self) -> Iterable[tuple[Sites, slice]]:
         """Each part, and where its unmasked sites lie among these."""

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import InputError, numbers
+from ...labelled import is_counting
 from .cells import ABSENT, cells_at, cells_near
 from .dimensions import ids_of
 from .gis import inside, is_region
 from .joined import Joined
-from .sites import Id, Sites, is_counting
+from .sites import Id, Sites
 
 PerSite: TypeAlias = ArrayLike | Mapping[Any, float]  # a Series or a DataArray is ArrayLike
 

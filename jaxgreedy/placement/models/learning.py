@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
-from threadpoolctl import threadpool_limits
 
 from ...compiled import jit, rounded
 from ...progress import progress
+from ...threads import single_threaded_blas
 from .kernels import Kernel
 from .likelihood import BLOCK, blocks
 
@@ -64,7 +64,7 @@ def learn(
     shortest = 0.3 / points.shape[1] ** (1 / min(len(points), 2))
     tries = [np.log([*[length] * lengths, 0.8, 0.25]) for length in np.geomspace(shortest, 1, 5)]
     # These matrices are so small that BLAS's threads only get in each other's way.
-    with progress("fitting", None) as report, threadpool_limits(1, "blas"):
+    with progress("fitting", None) as report, single_threaded_blas():
         found = minimize(
             loss,
             min(tries, key=lambda logs: loss(logs)[0]),

@@ -19,6 +19,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float
 
 from ...compiled import jit, rounded
+from ...threads import one_at_a_time
 from ..covariance import dense, local, lowrank
 from ..covariance.covariance import Need, Offer
 from .kernels import Pairwise
@@ -207,4 +208,4 @@ def _loss(logs: Float[Array, " 5"], trials: Trials) -> Float[Array, ""]:
     return lax.map(one_set, trials).sum() / trials.seen.astype(float).sum()
 
 
-_loss_and_slope = jit(jax.value_and_grad(_loss))
+_loss_and_slope = one_at_a_time(jit(jax.value_and_grad(_loss)))

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from ... import memory, runtime
 from ...compiled import jit
 from ...errors import ASYMMETRY, symmetric
+from ...labelled import align_square, is_counting
 from ..covariance import dense
 from ..covariance.covariance import Need, Offer
 from ..covariance.layout import Layout
 from .model import Model
-from .sites import is_counting, unplaced
+from .sites import unplaced
 
 
 class Matrix(Model):
@@ -26,9 +27,7 @@ class Matrix(Model):
             room = memory.on_device() + _bytes_on_device(matrix)
             job = f"the dense solver on {shape[0]:,} sites"
             memory.require(dense.entry_bytes() * shape[0] ** 2, job, dense.what_fits(room), room)
-        ids = getattr(matrix, "columns", None)
-        if ids is not None and ids.is_unique and set(matrix.index) == set(ids):
-            matrix = matrix.loc[ids]
+        matrix, ids = align_square("the covariance", matrix)
         large = len(shape) == 2 and shape[0] == shape[1] > dense.QUICK and not runtime.on_cpu()
         self.matrix: Any = _on_device(matrix) if large else None
         if self.matrix is None:

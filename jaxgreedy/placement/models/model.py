@@ -8,7 +8,6 @@ import numpy as np
 from ...errors import InputError, amount
 from .cells import ABSENT
 from .choices import SomeSites, find
-from .labels import PerSite, per_site
 from .sites import Sites
 
 if TYPE_CHECKING:
@@ -50,6 +49,9 @@ class Model(ABC):
     def mean_error(self, sensors: np.ndarray) -> MeanError | None:
         """Unless the mean is known everywhere."""
         return None
+
+    def require_informative(self, k: int) -> None:  # noqa: B027
+        """Refuse a model under which k sensors could tell nothing of the other sites."""
 
     def settings(self) -> dict[str, object]:
         """What was given or learnt, as far as it is a few numbers."""
@@ -93,9 +95,10 @@ class Model(ABC):
         return full
 
 
-def on_support(sites: Sites, support: np.ndarray, what: str, given: PerSite) -> float | np.ndarray:
-    """One number if it is the same everywhere, and else one for each place."""
-    values = per_site(sites, what, given)
+def on_support(
+    sites: Sites, support: np.ndarray, what: str, values: np.ndarray
+) -> float | np.ndarray:
+    """From a value for each site: one number if it is the same everywhere, else one a place."""
     values = values[support if values.strides[0] else support[:1]]
     if np.isnan(values).any():
         site = sites.name(support[np.isnan(values).argmax()])
@@ -103,8 +106,8 @@ def on_support(sites: Sites, support: np.ndarray, what: str, given: PerSite) -> 
     return values if np.ptp(values) else float(values[0])
 
 
-def checked_noise(sites: Sites, support: np.ndarray, given: PerSite) -> float | np.ndarray:
-    noise = on_support(sites, support, "noise", given)
+def checked_noise(sites: Sites, support: np.ndarray, values: np.ndarray) -> float | np.ndarray:
+    noise = on_support(sites, support, "noise", values)
     amount("noise", float(np.min(noise)), zero=True)
     return noise
 

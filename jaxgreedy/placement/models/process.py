@@ -11,9 +11,10 @@ from ..covariance.covariance import Need, Offer
 from .covariates import Covariates, as_covariates, with_positions
 from .joined import Joined
 from .kernels import RBF, Kernel
-from .labels import PerSite
+from .labels import PerSite, per_site
 from .model import MeanError, Model, checked_noise, in_brief, on_support
 from .sites import Sites, SitesLike, as_sites
+from .spacing import require_correlated_sites
 from .trend import Trend
 
 
@@ -30,7 +31,9 @@ class GaussianProcess(Model):
     def __init__(
         self, sites: SitesLike, kernel: Kernel, noise: PerSite, mean: PerSite = 0.0
     ) -> None:
-        self.sites = sites = as_sites(sites)
+        sites = as_sites(sites)
+        noise, mean = per_site(sites, "noise", noise), per_site(sites, "the mean", mean)
+        self.sites = sites = sites.told_apart_by(noise, mean)
         self.kernel = checked_kernel(kernel, sites)
         self.support = sites.distinct
         self.noise = checked_noise(sites, self.support, noise)
@@ -60,20 +63,25 @@ class GaussianProcess(Model):
             return None
         return self.trend.error(self._places, sensors)
 
+    def require_informative(self, k: int) -> None:
+        if self.kernel.stationary and self.converged is None:  # A fitted length is no slip.
+            require_correlated_sites(self.kernel, self.sites, self.support, k)
+
     def on(
         self, sites: SitesLike, covariates: Covariates | None = None, noise: PerSite | None = None
     ) -> "GaussianProcess":
         """The same field on other sites, with its mean kriged there.
 
         They need the covariates that the mean was fitted with. Their noise defaults to the median.
+        Sites in another coordinate system are carried into the model's, or refused.
         """
         sites, names = as_sites(sites), () if self.trend is None else self.trend.covariates
-        if self.trend is not None or np.size(self.kernel.length) > 1:
-            sites = sites.in_space_of(self.sites)
+        # What is given site by site is labelled in the new sites' own coordinates.
         given = as_covariates(sites, covariates, names)
+        noise = per_site(sites, "noise", float(np.median(self.noise)) if noise is None else noise)
         if given:
             sites.height = None
-        noise = float(np.median(self.noise)) if noise is None else noise
+        sites = sites.in_space_of(self.sites).told_apart_by(*given.values())
         moved = GaussianProcess(sites, self.kernel, noise, 0.0 if self.trend else self.known)
         moved.converged = self.converged
         return moved if self.trend is None else moved.follow(self.trend, given)

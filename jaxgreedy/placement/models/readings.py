@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from ... import memory
 from ...errors import InputError, numbers
+from ...labelled import is_counting
 from . import twins
 from .cells import ABSENT
 from .dimensions import ids_of, position_coordinates, sites_of, unfolded
 from .labels import indices_of, sources
 from .names import usual
-from .sites import Grid, Points, Sites, SitesLike, as_sites, is_counting, unplaced
+from .sites import Grid, Points, Sites, SitesLike, as_sites, unplaced
 
 
 def as_readings(readings: ArrayLike, sites: SitesLike | None = None) -> tuple[np.ndarray, Sites]:

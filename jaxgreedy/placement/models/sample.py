@@ -44,7 +44,7 @@ class Empirical(Model):
 
         whole = dense.offer(self, need, lambda layout: dense.gram(factor(layout)), quick=True)
         if not np.all(self.noise):
-            return [whole]
+            return [dense.for_lack_of_noise(whole, self)]
         return [lowrank.offer(self, need, rank, factor, quick=2 * rank < n), whole]
 
     def settings(self) -> dict[str, object]:

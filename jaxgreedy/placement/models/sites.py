@@ -6,15 +6,17 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import memory
-from ...errors import InputError, numbers
-from . import gis, twins
+from ...errors import InputError, numbers, printable
+from ...labelled import is_counting
+from . import gis
 from .names import coordinate_columns, kind_of, usual
+from .twins import Twins, among_points, in_grid
 
 EARTH_RADIUS = 6371.0088  # km, the mean radius
 
@@ -43,9 +45,22 @@ class Sites:
         raise NotImplementedError
 
     @cached_property
-    def twins(self) -> twins.Twins:
-        """The sites that repeat another's place. Readings may tell some of them apart."""
-        return twins.among_points(self.axes, self.lon_lat, self.unmasked)
+    def coincident(self) -> Twins:
+        """The sites that repeat another's position."""
+        return among_points(self.axes, self.lon_lat, self.unmasked)
+
+    @cached_property
+    def twins(self) -> Twins:
+        """The coincident sites that nothing is known to tell apart."""
+        return self.coincident
+
+    def told_apart_by(self, *properties: np.ndarray) -> Self:
+        """Return these sites, where twins that differ in a property are twins no more."""
+        if not properties or not len(self.twins.copies):
+            return self
+        distinguished = copy(self)
+        distinguished.twins = self.twins.agreeing_in(*properties)
+        return distinguished
 
     @property
     def size(self) -> int:
@@ -78,22 +93,44 @@ class Sites:
         return EARTH_RADIUS * np.stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
 
     def in_space_of(self, other: "Sites") -> "Sites":
-        """These sites, if a position means the same among them as among the others."""
-        systems = [*map(gis.system_of, (self, other))]
-        if None not in systems and systems[0] != systems[1]:
-            moved = self.on_axes_of(other, self.unmasked).T
-            ids = self.ids and [self.ids[i] for i in self.unmasked]
-            points = Points(moved, ids, axis_names=other.axis_names)
-            points.crs, points.order, points.rows = other.crs, other.order, self.rows
-            return points
+        """Return these sites such that a position means the same among them as among the others.
+
+        Every new site of a model passes through here. The sites keep their indices and their mask.
+
+        Raises:
+            InputError: if no coordinate system links the two.
+        """
+        if gis.differ(gis.system_of(self), gis.system_of(other)):
+            return self._projected_like(other)
         kinds, wanted = ([kind_of(name) for name in s.axis_names] for s in (self, other))
         if (self.lon_lat is None) != (other.lon_lat is None) or len(kinds) != len(wanted):
-            raise InputError(f"the new sites have axes {self.axis_names}, not {other.axis_names}")
-        if self.lon_lat or kinds == wanted or set(kinds) != set(wanted):
+            raise InputError(
+                f"the new sites have the axes {self.axis_names}, and the model has "
+                f"{other.axis_names}: give the same axes, or both coordinate systems as crs"
+            )
+        if self.lon_lat:
             return self
-        turned = copy(self)
-        turned.order = [kinds.index(kind) for kind in other._in_order(wanted)]
-        return turned
+        aligned, order = copy(self), list(range(len(kinds)))
+        if set(kinds) == set(wanted):
+            order = [kinds.index(kind) for kind in wanted]
+        order = other._in_order(order)
+        aligned.order, aligned.crs = (
+            None if order == sorted(order) else order,
+            other.crs or self.crs,
+        )
+        return aligned
+
+    def _projected_like(self, other: "Sites") -> "Points":
+        coordinates = np.zeros((self.size, len(other.axis_names)))
+        coordinates[self.unmasked] = self.on_axes_of(other, self.unmasked).T
+        if not (mapped := np.isfinite(coordinates).all(axis=1)).all():
+            raise InputError(
+                f"site {self.name(int(mapped.argmin()))} lies outside the model's coordinate system"
+            )
+        points = Points(coordinates, self.ids, axis_names=other.axis_names, shape=self.shape)
+        points.crs, points.order = other.crs, other.order
+        points.mask, points.rows, points.height = self.mask, self.rows, self.height
+        return points
 
     def _in_order(self, rows: Any) -> Any:
         return rows if self.order is None else [rows[axis] for axis in self.order]
@@ -109,7 +146,7 @@ class Sites:
 
     def name(self, index: int) -> str:
         """A site, for a message."""
-        return str(self.ids[index] if self.ids else index)
+        return printable(str(self.ids[index] if self.ids else index))
 
     def labels(self, indices: np.ndarray) -> Any:
         """Some sites' ids, else their coordinates, else their indices."""
@@ -130,9 +167,12 @@ class Sites:
                 f"the axes {self.axis_names} are not the sites' {other.axis_names}, and no "
                 "coordinate system links them"
             )
-        if None not in systems and systems[0] != systems[1] and len(own) == 2:
-            moved = gis.transform(coordinates[gis.east_and_north(self)], *systems)
-            return moved[np.argsort(gis.east_and_north(other))]
+        if gis.differ(*systems):
+            source, target = (gis.east_and_north(sites) for sites in (self, other))
+            moved = np.empty_like(coordinates)
+            moved[target] = gis.transform(coordinates[source], *systems)
+            moved[np.delete(np.arange(len(own)), target)] = np.delete(coordinates, source, axis=0)
+            return moved
         return coordinates[[*map(own.index, wanted)]] if set(own) == set(wanted) else coordinates
 
     def describe(self, indices: np.ndarray) -> dict[str, Any]:
@@ -205,8 +245,8 @@ class Grid(Sites):
             self.mask = None if exists.all() else exists
 
     @cached_property
-    def twins(self) -> twins.Twins:
-        return twins.in_grid(self.axes, self.lon_lat, self.mask)
+    def coincident(self) -> Twins:
+        return in_grid(self.axes, self.lon_lat, self.mask)
 
     def coordinates(self, indices: np.ndarray) -> np.ndarray:
         cells = np.unravel_index(indices, self.shape)
@@ -282,12 +322,6 @@ def as_sites(sites: Any) -> Sites:
     points = Points(sites[columns], ids, axis_names=columns, crs=crs)
     points.height = usual("height", [name for name in sites.columns if name not in columns])
     return points
-
-
-def is_counting(labels: Any) -> bool:
-    """Whether labels are 0, 1, 2 and so on, which is what pandas gives the unlabelled."""
-    array = np.asarray(labels)
-    return array.dtype.kind in "iu" and np.array_equal(array, np.arange(len(array)))
 
 
 def western_edge(longitudes: np.ndarray) -> float | None:

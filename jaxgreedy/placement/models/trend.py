@@ -20,6 +20,9 @@ from .model import MeanError
 _MOST = 1500  # stations to krige from; of more, a sample
 _FEW = 8  # stations, which cannot settle a kernel
 _VAGUE = 25.0  # the plane's prior variance, as a multiple of the means'
+# The least variance of a station's own, as a share of the prior's. Where the means are a plane to
+# within their errors, as for anomalies, the fit leaves none, and the plane alone is singular.
+_LEAST_OWN = 1e-10
 _ENTRIES = 2**22
 
 
@@ -90,7 +93,9 @@ class Trend:
     @cached_property
     def _factor(self) -> np.ndarray:
         stations, own = self.stations[:, self._some], self.settings()[2] + self.errors[self._some]
-        return cholesky(self._between(stations, stations) + np.diag(own), lower=True)
+        prior = self._between(stations, stations)
+        own = np.maximum(own, _LEAST_OWN * prior.diagonal().max())
+        return cholesky(prior + np.diag(own), lower=True)
 
     def _whitened(self, cross: np.ndarray) -> np.ndarray:
         return solve_triangular(self._factor, cross, lower=True, check_finite=False)

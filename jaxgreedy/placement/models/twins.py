@@ -1,7 +1,8 @@
-"""One place with one record is one site.
+"""Sites that agree in position, record, noise, mean and covariates are one site.
 
 A global grid may repeat its first longitude, and has a whole row at each pole. Such twins predict
-each other perfectly, so they would draw every sensor. A model keeps one of each.
+each other perfectly, so they would draw every sensor. A model keeps one of each. Two instruments
+at one position that differ in anything stay two sites.
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,16 @@ class Twins(NamedTuple):
 
     def without_copies(self, indices: np.ndarray) -> np.ndarray:
         return indices[~np.isin(indices, self.copies)] if len(self.copies) else indices
+
+    def agreeing_in(self, *properties: np.ndarray) -> "Twins":
+        """Keep only the twins that share each of some properties, which have a value a site.
+
+        A copy that lacks a value (NaN) is taken to share its original's.
+        """
+        sites = np.union1d(*self)
+        originals = self.original(sites)
+        own = (np.where(np.isnan(p[sites]), p[originals], p[sites]) for p in properties)
+        return equal(np.nan_to_num(np.stack([originals, *own]).astype(float), nan=np.pi), sites)
 
     def within(self, kept: np.ndarray) -> "Twins":
         """The same, with the sites counted along `kept`."""
@@ -91,11 +102,18 @@ def _weights(count: int) -> np.ndarray:
     return np.random.default_rng(0).uniform(1, 2, count)
 
 
-def across(old: Twins, all_by_place: Twins, start: int) -> Twins:
-    """Sites from `start` on have no record, so each is the twin of whatever shares its place."""
-    new = all_by_place.copies >= start
-    copies, originals = all_by_place.copies[new], old.original(all_by_place.originals[new])
-    return Twins(np.append(old.copies, copies), np.append(old.originals, originals))
+def across(old: Twins, new: Twins, coincident: Twins, start: int) -> Twins:
+    """Return the twins among some old sites and the new ones, which are numbered from `start`.
+
+    A new site has no record, so it is the twin of any old site at its position.
+    """
+    on_old = (coincident.copies >= start) & (coincident.originals < start)
+    among_new = ~np.isin(new.copies + start, coincident.copies[on_old])
+    copies = np.r_[old.copies, coincident.copies[on_old], new.copies[among_new] + start]
+    originals = np.r_[
+        old.originals, old.original(coincident.originals[on_old]), new.originals[among_new] + start
+    ]
+    return Twins(np.sort(copies), originals[np.argsort(copies)])
 
 
 def with_one_record(by_place: Twins, values: np.ndarray) -> Twins:

@@ -13,20 +13,28 @@ from .sites import Grid, Sites
 
 
 def shares(model: Model, weights: PerSite | None) -> np.ndarray:
-    """They sum to 1 over the support. Numbers are taken as they are, and a region by its area."""
+    """They sum to 1 over the support. Numbers are taken as they are, and a region by its area.
+
+    Twins pool their numbers. A region, or one number for all, counts each site of the model once.
+    """
     sites, support = model.sites, model.support
+    region = weights is None or is_region(weights) or getattr(weights, "dtype", None) == np.bool_
     values = None
     if weights is not None:
-        values = np.nan_to_num(_averaged(sites, weights))[support]
-        if values.min() < 0:
-            raise InputError(
-                f"the weight of site {sites.name(support[values.argmin()])} is negative"
-            )
-        if not values.any():
+        values = np.nan_to_num(_averaged(sites, weights))
+        if values[covered := np.append(support, sites.twins.copies)].min() < 0:
+            site = sites.name(covered[values[covered].argmin()])
+            raise InputError(f"the weight of site {site} is negative")
+        pool = np.maximum if region or np.isscalar(weights) else np.add
+        pool.at(values, sites.twins.originals, values[sites.twins.copies])
+        if not (values := values[support]).any():
             raise InputError("the weights are zero or missing at every site")
-    region = weights is None or is_region(weights) or getattr(weights, "dtype", None) == np.bool_
     if region and (own := areas(sites)) is not None:
-        values = own[support] * (1 if values is None else values)
+        # Different instruments at one position divide its area.
+        positions = sites.coincident.original(support)
+        values = (
+            own[support] / np.bincount(positions)[positions] * (1 if values is None else values)
+        )
     if values is None:
         return np.broadcast_to(1 / len(support), len(support))
     return values / values.sum()
