@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 import jaxgreedy as jg
-from jaxgreedy.runtime import cores
+from jaxgreedy.runtime.backend import cores
 
 from .baselines.annealers import PEERS, RANGES, Peers
 from .harness import DATA, Row, in_new_process, seconds, timed

@@ -23,23 +23,23 @@ from .maxcut.traces import Labelling as Labelling
 from .placement.certify import certify as certify
 from .placement.compare import compare as compare
 from .placement.criteria.criterion import Criterion as Criterion
+from .placement.gaussian.kernels import RBF as RBF
+from .placement.gaussian.kernels import Kernel as Kernel
+from .placement.gaussian.kernels import Matern12 as Matern12
+from .placement.gaussian.kernels import Matern32 as Matern32
+from .placement.gaussian.kernels import Matern52 as Matern52
 from .placement.guarantee import guarantee as guarantee
 from .placement.guarantee import mesh_width as mesh_width
 from .placement.holdout import holdout as holdout
-from .placement.models.empirical import empirical as empirical
-from .placement.models.fit import fit as fit
-from .placement.models.kernels import RBF as RBF
-from .placement.models.kernels import Kernel as Kernel
-from .placement.models.kernels import Matern12 as Matern12
-from .placement.models.kernels import Matern32 as Matern32
-from .placement.models.kernels import Matern52 as Matern52
+from .placement.learning.empirical import empirical as empirical
+from .placement.learning.fit import fit as fit
 from .placement.models.process import GaussianProcess as GaussianProcess
-from .placement.models.sites import Grid as Grid
-from .placement.models.sites import Points as Points
 from .placement.place import place as place
 from .placement.plan import Plan as Plan
 from .placement.predict import predict as predict
 from .placement.retire import retire as retire
 from .placement.score import score as score
+from .placement.sites.sites import Grid as Grid
+from .placement.sites.sites import Points as Points
 
 __version__: str

@@ -1,8 +1,8 @@
 import json
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from unittest.mock import patch
 
 import jax
 import pytest
@@ -16,8 +16,8 @@ if find_spec("beartype"):  # It checks the kernels' annotated shapes whenever th
     install_import_hook([f"jaxgreedy.placement.{one}" for one in LAYERS], "tests.shapes.checked")
 
 from benchmarks.h100.stand_in import call_and_delete_donated, standing_in
-from jaxgreedy import runtime
 from jaxgreedy.cli import main
+from jaxgreedy.runtime import backend
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_numpy_dtype_promotion", "strict")
@@ -39,8 +39,8 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path):
     """These modules have no examples, and importing them to look for some needs netCDF4."""
-    needs_netcdf = collection_path.match("jaxgreedy/io/cf.py")
-    return needs_netcdf or collection_path.match("jaxgreedy/io/netcdf.py") or None
+    needs_netcdf = collection_path.match("jaxgreedy/io/fields/cf.py")
+    return needs_netcdf or collection_path.match("jaxgreedy/io/fields/netcdf.py") or None
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,13 +49,13 @@ def rehearsal(request):
         yield
         return
     # A CPU would take seconds over each of a GPU's chunks, of which most tests fill a hundredth.
-    with standing_in(call_and_delete_donated), patch("jaxgreedy.asc.trials.GPU_PAIRS", 64):
+    with standing_in(call_and_delete_donated, replace(backend.GPU, most_pairs=64)):
         yield
 
 
 @pytest.fixture
 def beside_gpu():
-    if runtime.on_cpu():
+    if backend.current().on_host:
         pytest.skip("this needs a GPU, or --rehearse-gpu")
 
 

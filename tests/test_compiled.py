@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxgreedy import compiled
-from jaxgreedy.compiled import jit, rounded
+from jaxgreedy.runtime import compiled
+from jaxgreedy.runtime.compiled import jit, rounded
 
 
 @pytest.fixture

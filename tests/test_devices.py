@@ -11,13 +11,13 @@ import pytest
 import jaxgreedy as jg
 from benchmarks.h100 import card
 from benchmarks.problems import random_graph, torus
-from jaxgreedy import memory, runtime
 from jaxgreedy.asc.measure import Design, _measure
 from jaxgreedy.asc.pairs import NoisyPairs
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
 from jaxgreedy.maxcut.colouring import lay
 from jaxgreedy.maxcut.cooling import Cooling
 from jaxgreedy.maxcut.inputs import as_graph
+from jaxgreedy.runtime.precision import with_x64
 
 JOBS = """
 import numpy as np, jaxgreedy as jg
@@ -74,14 +74,14 @@ def test_the_gpu_agrees_with_the_cpu(beside_gpu, monkeypatch):
 def test_the_users_default_device_is_followed():
     script = """
 import jax, jaxgreedy as jg
-from jaxgreedy import runtime
+from jaxgreedy.runtime.parallel import in_parallel
 def place(_):
     return jax.numpy.zeros(1).device.id
 with jax.default_device(jax.devices()[1]):
-    assert set(runtime.in_parallel(place, range(8), 0)) == {1}
+    assert set(in_parallel(place, range(8), 0)) == {1}
     assert jg.cut([[0, 2], [2, 0]]).value == 2
 with jax.default_device("cpu"):
-    assert set(runtime.in_parallel(place, range(8), 0)) == {0, 1} and runtime.on_cpu()
+    assert set(in_parallel(place, range(8), 0)) == {0, 1}
 """
     environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
@@ -90,7 +90,7 @@ with jax.default_device("cpu"):
 
 def test_the_loops_of_a_gpu_have_fixed_lengths(monkeypatch):
     """A `while` makes the device wait for the host at every step, and a `scan` does not."""
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "current", lambda: backend.GPU)
     for algorithm in ALGORITHMS.values():
         program = str(
             jax.make_jaxpr(lambda W, f=algorithm: f(W, jax.random.key(0)))(jg.gaussian_graph(9))
@@ -99,18 +99,18 @@ def test_the_loops_of_a_gpu_have_fixed_lengths(monkeypatch):
 
 
 def test_a_large_matrix_stays_in_float64_and_is_charged_once(monkeypatch, tmp_path):
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "current", lambda: backend.GPU)
     n, correlation = 4100, 1 - 1e-9  # In float32 this would be 1.
     matrix = np.eye(n)
     matrix[0, 1] = matrix[1, 0] = correlation
     np.save(tmp_path / "matrix.npy", matrix)
     model = jg.io.read_covariance(tmp_path / "matrix.npy")
-    monkeypatch.setattr(memory, "on_device", lambda: 20 * n * n)  # Of 26 n^2, it holds 8 n^2.
+    monkeypatch.setattr(backend, "free_memory", lambda: 20 * n * n)  # Of 26 n^2, it holds 8 n^2.
     assert jg.place(model, 1).value == pytest.approx(-np.log1p(-(correlation**2)) / 2, rel=1e-6)
 
 
 def test_another_number_of_trials_compiles_nothing(monkeypatch, compilations):
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "current", lambda: backend.GPU)
     jg.information(jg.gaussian_graph(7), algorithms="sg", trials=3)
     compilations.clear()
     assert jg.information(jg.gaussian_graph(7), algorithms="sg", trials=700).pairs == 700
@@ -118,10 +118,10 @@ def test_another_number_of_trials_compiles_nothing(monkeypatch, compilations):
 
 
 def test_a_study_leaves_the_order_of_no_float_sum_to_the_compiler(monkeypatch):
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "current", lambda: backend.GPU)
     design = Design((), tuple(ALGORITHMS.values()), True, True, True, True)
 
-    @runtime.precise
+    @with_x64
     def program():
         batch = next(NoisyPairs(jg.gaussian_graph(9), "gaussian", [25], 0, True).batches(np.r_[0]))
         return str(jax.make_jaxpr(lambda: _measure.__wrapped__(design, batch))())
@@ -131,7 +131,7 @@ def test_a_study_leaves_the_order_of_no_float_sum_to_the_compiler(monkeypatch):
 
 
 def test_beside_a_gpu_the_graphs_that_stay_on_the_cpu_share_all_its_cores(monkeypatch, beside_gpu):
-    monkeypatch.setattr(runtime, "cores", lambda: 5)
+    monkeypatch.setattr(backend, "cores", lambda: 5)
     together = threading.Barrier(5, timeout=60)
 
     def run(cooling, *_, **__):
@@ -144,7 +144,7 @@ def test_beside_a_gpu_the_graphs_that_stay_on_the_cpu_share_all_its_cores(monkey
 
 @pytest.mark.parametrize(("entry", "cause"), [(0.5, "not symmetric"), (np.nan, "NaN at")])
 def test_a_large_matrix_that_fails_on_the_device_is_explained(monkeypatch, entry, cause):
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "current", lambda: backend.GPU)
     matrix = np.eye(4100)
     matrix[7, 4000] = entry
     with pytest.raises(jg.InputError, match=cause):
@@ -152,12 +152,12 @@ def test_a_large_matrix_that_fails_on_the_device_is_explained(monkeypatch, entry
 
 
 def test_a_gpu_anneals_only_what_fills_its_launches(monkeypatch):
-    monkeypatch.setattr(runtime, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "current", lambda: backend.GPU)
     jax.clear_caches()
     small, large = (abs(torus(side, 100)) for side in (4, 100))
     try:
-        assert runtime.precise(lay)(as_graph(small)).on_cpu
-        assert not runtime.precise(lay)(as_graph(large)).on_cpu
+        assert with_x64(lay)(as_graph(small)).on_cpu
+        assert not with_x64(lay)(as_graph(large)).on_cpu
         cut = jg.cut(large, "d2greedy", sweeps=301, bound=True, start=np.ones(10_000), restarts=2)
         assert cut.value == 20_000 and cut.upper_bound == pytest.approx(20_000)
         signed = torus(100, 100)  # its ground state is near 0.70 a vertex over half the weight

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy import cgroups, memory, runtime
+from jaxgreedy.runtime import backend, cgroups, memory
+from jaxgreedy.runtime.parallel import checkpoint, in_parallel
 
 MB = 10**6
 UNIFIED = {
@@ -44,7 +45,7 @@ def test_limits_on_a_group_above_hold(files, tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(str(text).replace("HERE", str(tmp_path)))
     monkeypatch.setattr(cgroups, "_PROCESS", tmp_path / "proc")
-    assert (memory.on_host(), runtime.cores()) == (60 * MB, 1)
+    assert (memory.on_host(), backend.cores()) == (60 * MB, 1)
 
 
 def test_a_system_without_groups_has_no_limits(tmp_path, monkeypatch):
@@ -70,13 +71,13 @@ def test_a_cap_that_is_no_size_is_named(cap, monkeypatch):
 )
 def test_a_cards_memory_is_its_pool_within_the_users_cap(limit, cap, expected, monkeypatch):
     stats = {"bytes_limit": limit * MB, "bytes_in_use": 1000 * MB}
-    monkeypatch.setattr(runtime, "devices", lambda: [SimpleNamespace(memory_stats=lambda: stats)])
+    monkeypatch.setattr(backend, "devices", lambda: [SimpleNamespace(memory_stats=lambda: stats)])
     monkeypatch.setenv("JAXGREEDY_MEMORY_GB", cap)
-    assert memory.on_device() == expected * MB
+    assert backend.free_memory() == expected * MB
 
 
 def test_a_caller_that_stops_does_not_wait_and_its_chunks_end(monkeypatch):
-    monkeypatch.setattr(runtime, "lanes", lambda: runtime.devices()[:1])
+    monkeypatch.setattr(backend, "lanes", lambda: backend.devices()[:1])
     started, running, go, ended = [], threading.Event(), threading.Event(), threading.Event()
 
     def work(chunk):
@@ -84,10 +85,10 @@ def test_a_caller_that_stops_does_not_wait_and_its_chunks_end(monkeypatch):
         if chunk:
             running.set()
             with pytest.raises(CancelledError):
-                runtime.checkpoint(go.wait(30))
+                checkpoint(go.wait(30))
             ended.set()
 
-    results = runtime.in_parallel(work, range(100), 0)
+    results = in_parallel(work, range(100), 0)
     next(results)
     assert running.wait(30)
     results.close()

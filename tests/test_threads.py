@@ -8,7 +8,7 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from jaxgreedy.threads import single_threaded_blas
+from jaxgreedy.runtime.threads import single_threaded_blas
 
 SCRIPT = """
 from concurrent.futures import ThreadPoolExecutor

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import jax
 
-from jaxgreedy import memory, runtime
+from jaxgreedy.runtime import backend, memory
 
 from . import card
 from .stand_in import standing_in
@@ -58,7 +58,7 @@ def rehearse(job: Callable[[], object], stretch: dict[int, int], until: str = ""
         standing_in(compile_and_call),
         patch.object(memory, "require", required),
         patch.object(memory, "on_host", lambda: 10 * card.POOL),
-        patch.object(memory, "on_device", lambda: card.POOL + runtime.on_cpu()),
+        patch.object(backend, "free_memory", lambda: card.POOL + backend.current().on_host),
         suppress(_Seen),
     ):
         job()

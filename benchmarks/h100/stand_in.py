@@ -9,24 +9,27 @@ from unittest.mock import patch
 
 import jax
 
-from jaxgreedy import compiled, runtime
+from jaxgreedy.runtime import backend, compiled
 
 # From a jitted function and the arguments of one call of it: that call's result.
 Watcher = Callable[[Callable, tuple, dict], object]
 
 
 @contextmanager
-def standing_in(watcher: Watcher) -> Iterator[None]:
+def standing_in(watcher: Watcher, gpu: backend.Backend = backend.GPU) -> Iterator[None]:
     """Make the second device the default, and pass each kernel that runs there to `watcher`."""
     stand_in, before = jax.local_devices(backend="cpu")[1], jax.default_device.value
     kept = compiled._kept
+
+    def current() -> backend.Backend:
+        return gpu if backend.devices() == [stand_in] else backend.CPU
 
     def watched(build, *signature):
         code = kept(build, *signature)
 
         def call(*args, **kwargs):
             traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves((args, kwargs)))
-            if traced or runtime.on_cpu():
+            if traced or backend.current().on_host:
                 return code(*args, **kwargs)
             return watcher(code, args, kwargs)
 
@@ -37,7 +40,7 @@ def standing_in(watcher: Watcher) -> Iterator[None]:
     try:
         with (
             patch.object(compiled, "_kept", watched),
-            patch.object(runtime, "on_cpu", lambda: runtime.devices() != [stand_in]),
+            patch.object(backend, "current", current),
         ):
             yield
     finally:

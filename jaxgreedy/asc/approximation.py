@@ -12,13 +12,15 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from .. import memory, runtime
-from ..compiled import jit
-from ..errors import InputError, whole
+from ..checks import check_integer
+from ..errors import InputError
 from ..maxcut.algorithms import Algorithm, built_in, named, traced
 from ..maxcut.inputs import as_graph, require_dense
 from ..maxcut.traces import Labelling, join
 from ..results import Result, Table
+from ..runtime import backend, loops, memory
+from ..runtime.compiled import jit
+from ..runtime.precision import random_key, with_x64
 from .counting import is_valid
 from .noise import MAX_VERTICES
 
@@ -63,7 +65,10 @@ class ApproximationSet(Result):
     def sample(self, count: int = 1, seed: int = 0) -> np.ndarray:
         """(count, n): the sides of cuts drawn evenly from the set, and independently."""
         self._require_a_cut()
-        count, random = whole("count", count, 0), np.random.default_rng(whole("seed", seed, 0))
+        count, random = (
+            check_integer("count", count, 0),
+            np.random.default_rng(check_integer("seed", seed, 0)),
+        )
         memory.require(4 * count * len(self.group), f"{count:,} samples", "take fewer at a time")
         sides, waiting = np.zeros((count, len(self.group)), bool), np.arange(count)
         while len(waiting):
@@ -87,7 +92,7 @@ class ApproximationSet(Result):
             raise InputError(f"{self.algorithm} put every vertex on one side, which leaves no cut")
 
 
-@runtime.precise
+@with_x64
 def approximation_set(
     graph: Any, algorithm: str | Algorithm = "ec", step: int | None = None, seed: int = 0
 ) -> ApproximationSet:
@@ -100,10 +105,10 @@ def approximation_set(
     (3, [0.0, 0.0, 0.67, 0.67])
     """
     (name, function), graph = named(algorithm), as_graph(graph)
-    n = whole("the number of vertices", graph.size, 2, MAX_VERTICES)
-    step = n - 1 if step is None else whole("step", step, 0, n - 1)
-    coins = jax.random.split(jax.random.fold_in(runtime.random_key(seed), 0))[0]
-    with runtime.using_cpu():  # one run is one small step after another
+    n = check_integer("the number of vertices", graph.size, 2, MAX_VERTICES)
+    step = n - 1 if step is None else check_integer("step", step, 0, n - 1)
+    coins = jax.random.split(jax.random.fold_in(random_key(seed), 0))[0]
+    with backend.using_cpu():  # one run is one small step after another
         found = jax.device_get(_groups(function, graph.dense()[None], coins, step))
     group, opposed, valid = (part[0] for part in found)
     if not valid:
@@ -112,7 +117,7 @@ def approximation_set(
     return ApproximationSet(group, opposed, list(graph.nodes or range(n)), name, step)
 
 
-@jit(static_argnums=0, compiler_options=runtime.NATIVE)
+@jit(static_argnums=0, compiler_options=loops.NATIVE)
 def _groups(
     algorithm: Algorithm, graphs: Float[Array, "1 n n"], coins: PRNGKeyArray, step: int
 ) -> tuple[Int[Array, "1 n"], Bool[Array, "1 n"], Bool[Array, " 1"]]:
@@ -128,5 +133,5 @@ def _groups(
         return lax.scan(join, vertices, merges)[0], vertices < 0, is_valid(trace)
 
     vertices = jnp.arange(graphs.shape[-1], dtype=jnp.int32)
-    traces = runtime.each(run, graphs, shared=(coins,), native=built_in(algorithm))
+    traces = loops.each(run, graphs, shared=(coins,), native=built_in(algorithm))
     return jax.vmap(after_step)(traces)

@@ -14,13 +14,16 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from .. import runtime
-from ..compiled import jit
-from ..errors import InputError, whole
+from ..checks import check_integer
+from ..errors import InputError
 from ..maxcut.algorithms import Algorithm, built_in, named, traced
 from ..maxcut.graphs import relabel
 from ..maxcut.traces import Trace
 from ..results import Result, Table
+from ..runtime import loops
+from ..runtime.compiled import jit
+from ..runtime.parallel import checkpoint
+from ..runtime.precision import with_x64
 from . import counting
 from .noise import COPIES
 from .pairs import Batch, NoisyPairs
@@ -63,7 +66,7 @@ class Transmission(Result):
         ]
 
 
-@runtime.precise
+@with_x64
 def transmit(
     master: Any,
     noise: Any = "gaussian",
@@ -85,14 +88,14 @@ def transmit(
     """
     source = NoisyPairs(master, noise, None if level is None else [level], seed, keep_missing)
     (name, function), n, own_coins = named(algorithm), source.n, own("coins", coins)
-    rate, pairs = whole("rate", rate, 1, MAX_RATE), source.total(trials)
-    step = None if step is None else whole("step", step, 0, n - 1)
+    rate, pairs = check_integer("rate", rate, 1, MAX_RATE), source.total(trials)
+    step = None if step is None else check_integer("step", step, 0, n - 1)
     block = min(2**rate, 2 ** (chunk_size(n * n).bit_length() - 1))
     parts = np.arange(2**rate).reshape(max(2**rate // block // _BLOCKS_AT_ONCE, 1), -1, block)
 
     def count(batch: Batch) -> Array:
         job = function, own_coins, batch.graphs(), batch.key, batch.trials
-        sent = [runtime.checkpoint(_send(*job, part)) for part in parts]
+        sent = [checkpoint(_send(*job, part)) for part in parts]
         ranks, bits, valid = zip(*sent, strict=True)
         if not all(valid):
             raise InputError(f"{name} gave steps that cannot be counted")
@@ -116,7 +119,7 @@ def transmit(
     )
 
 
-@jit(static_argnums=(0, 1), compiler_options=runtime.NATIVE)
+@jit(static_argnums=(0, 1), compiler_options=loops.NATIVE)
 def _send(
     algorithm: Algorithm,
     own_coins: bool,
@@ -134,7 +137,7 @@ def _send(
         def solve(key: PRNGKeyArray, graph: Array, coins: PRNGKeyArray) -> Trace:
             return traced(algorithm, relabel(graph, permutation(key, n)), coins)
 
-        return runtime.each(solve, keys, shared=(graph, coins), native=built_in(algorithm))
+        return loops.each(solve, keys, shared=(graph, coins), native=built_in(algorithm))
 
     # The words are drawn alike, so the one sent may as well be the first.
     coins = streams.other_coins if own_coins else streams.coins

@@ -11,10 +11,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from .. import runtime
 from ..maxcut.traces import Contraction, Labelling, Trace, join
-from ..runtime import Watch
-from ..selection import get, put
+from ..runtime import backend, loops
+from ..runtime.loops import Watch
+from ..runtime.selection import get, put
 
 BIT = 2**32  # logarithms are in fixed point, so that their sums do not depend on the order
 _DEFICIT = np.round(BIT * np.log2(1 - 0.5 ** np.arange(64).clip(1))).astype(np.int64)
@@ -109,7 +109,7 @@ def _contractions_overlap(first: Contraction, second: Contraction) -> Count:
         return union, union.components - 1
 
     while_shared = Watch(lambda _, t, power: (None, power > 0))
-    return Count(runtime.scan(step, Union.of(n), n, None, while_shared)[1], jnp.ones(n, bool))
+    return Count(loops.scan(step, Union.of(n), n, None, while_shared)[1], jnp.ones(n, bool))
 
 
 def until_parted(first: Trace, never: Bool[Array, ""]) -> Watch:
@@ -139,13 +139,13 @@ def is_valid(trace: Trace) -> Bool[Array, ""]:
         return (jnp.sort(trace.order) == _steps(len(trace.order))).all()
     n = len(trace.merges) + 2
     inside = ((trace.merges >= 0) & (trace.merges < n)).all()
-    return inside & runtime.fold(join, _steps(n), trace.merges)[1].all()
+    return inside & loops.fold(join, _steps(n), trace.merges)[1].all()
 
 
 def _when(trace: Labelling) -> Int[Array, " n"]:
     """The step at which each vertex is first labelled, or the last step if it never is."""
     steps = _steps(len(trace.order))
-    if not runtime.on_cpu():
+    if not backend.current().dynamic_loops:
         return jnp.full_like(steps, steps[-1]).at[trace.order].min(steps)
 
     def mark(when: Array, t: Array) -> tuple[Array, None]:  # a native loop cannot scatter
@@ -155,7 +155,7 @@ def _when(trace: Labelling) -> Int[Array, " n"]:
 
 
 def _running_sum(values: Int[Array, " n"]) -> Int[Array, " n"]:
-    if not runtime.on_cpu():
+    if not backend.current().dynamic_loops:
         return values.cumsum(dtype=jnp.int32)
     return lax.scan(lambda total, value: (total + value,) * 2, jnp.int32(0), values)[1]
 

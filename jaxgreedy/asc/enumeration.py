@@ -9,9 +9,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from .. import runtime
-from ..compiled import jit
 from ..errors import TooLarge
+from ..runtime import backend, loops
+from ..runtime.compiled import jit
+from ..runtime.parallel import checkpoint
 from .noise import COPIES
 from .pairs import Batch
 from .trials import Estimator, chunk_size
@@ -36,22 +37,22 @@ def enumerating(count: Callable[[Batch], Any], n: int, graphs: int) -> Estimator
 def heaviest(graphs: Any) -> Float[np.ndarray, "pairs g"]:
     """The weight of each graph's best cut."""
     parts = _parts(graphs.shape[-1])
-    return np.max([runtime.checkpoint(_best(graphs, part)) for part in parts], axis=0)
+    return np.max([checkpoint(_best(graphs, part)) for part in parts], axis=0)
 
 
 def summed(terms: Terms, graphs: Any, best: np.ndarray, values: np.ndarray) -> np.ndarray:
     parts = _parts(graphs.shape[-1])
-    return np.sum([runtime.checkpoint(_sum(terms, graphs, best, values, p)) for p in parts], axis=0)
+    return np.sum([checkpoint(_sum(terms, graphs, best, values, p)) for p in parts], axis=0)
 
 
 def _parts(n: int) -> np.ndarray:
     """The rows' numbers, by call and by block. A block fills a CPU's cache, or a GPU's cores."""
     rows = 2 ** max(n - 1 - _LOW, 0)
-    block = min(rows, 8 if runtime.on_cpu() else 1024, _AT_ONCE)
+    block = min(rows, backend.current().cut_rows, _AT_ONCE)
     return np.arange(rows).reshape(max(rows // _AT_ONCE, 1), -1, block)
 
 
-@jit(compiler_options=runtime.FUSED)
+@jit(compiler_options=loops.FUSED)
 def _best(graphs: Array, rows: Array) -> Float[Array, "pairs g"]:
     def one(graphs: Array) -> Array:
         weights = _cut_weights(graphs)
@@ -60,7 +61,7 @@ def _best(graphs: Array, rows: Array) -> Float[Array, "pairs g"]:
     return jax.vmap(one)(graphs.astype(float))
 
 
-@jit(static_argnums=0, compiler_options=runtime.FUSED)
+@jit(static_argnums=0, compiler_options=loops.FUSED)
 def _sum(terms: Terms, graphs: Array, best: Array, values: Array, rows: Array) -> Array:
     def one(graphs: Array, best: Array) -> Array:
         weights = _cut_weights(graphs)

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from .. import runtime
 from ..results import Table
+from ..runtime import loops
+from ..runtime.precision import with_x64
 from .enumeration import enumerating, heaviest, summed
 from .layout import DISJOINT
 from .pairs import Batch, NoisyPairs
@@ -38,7 +39,7 @@ class GammaStudy(Profile):
         return super().table() | {"disjoint": self.disjoint}
 
 
-@runtime.precise
+@with_x64
 def gamma_information(
     master: Any,
     noise: Any = "gaussian",
@@ -81,4 +82,4 @@ def gamma_counts(
 def _within(gaps: Float[Array, "g cuts"], graphs: Array, gammas: Array) -> Array:
     gaps -= 1e-13 * abs(graphs).sum(axis=(1, 2))[:, None]  # equal cuts may differ by rounding
     gaps = jnp.concatenate([gaps, jnp.maximum(gaps[:1], gaps[1:])])
-    return runtime.over(lambda gamma: (gaps <= gamma).astype(int).sum(axis=1), gammas).T
+    return loops.over(lambda gamma: (gaps <= gamma).astype(int).sum(axis=1), gammas).T

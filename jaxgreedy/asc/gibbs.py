@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from .. import runtime
+from ..runtime import loops
+from ..runtime.precision import with_x64
 from .enumeration import enumerating, heaviest, summed
 from .pairs import Batch, NoisyPairs
 from .profiles import Profile, parameter_values
@@ -35,7 +36,7 @@ class GibbsStudy(Profile):
         return self.best
 
 
-@runtime.precise
+@with_x64
 def gibbs_information(
     master: Any,
     noise: Any = "gaussian",
@@ -83,4 +84,4 @@ def _boltzmann(gaps: Float[Array, "g cuts"], graphs: Array, betas: Array) -> Arr
     def total(beta: Array) -> Array:
         return jnp.where(gaps < jnp.inf, jnp.exp(-beta * jnp.maximum(gaps, 0)), 0).sum(axis=1)
 
-    return runtime.over(total, betas).T
+    return loops.over(total, betas).T

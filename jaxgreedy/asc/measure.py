@@ -10,14 +10,14 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from .. import runtime
-from ..compiled import jit
 from ..errors import InputError
 from ..maxcut.algorithms import Algorithm, built_in, traced
 from ..maxcut.graphs import relabel
 from ..maxcut.traces import Trace
-from ..selection import get
-from ..summation import pairwise_sum
+from ..runtime import backend, loops
+from ..runtime.compiled import jit
+from ..runtime.selection import get
+from ..runtime.summation import pairwise_sum
 from . import counting
 from .layout import record
 from .noise import COPIES, uniforms
@@ -55,7 +55,7 @@ class Design(NamedTuple):
         return records
 
 
-@jit(static_argnums=0, compiler_options=runtime.WIDE)
+@jit(static_argnums=0, compiler_options=loops.WIDE)
 def _measure(design: Design, batch: Batch) -> tuple[Array, Bool[Array, ""], Array]:
     records, finite, valid = batch.each(partial(_one_pair, design), design.native)
     return records, finite.all(), valid.all(axis=0)
@@ -64,16 +64,16 @@ def _measure(design: Design, batch: Batch) -> tuple[Array, Bool[Array, ""], Arra
 def _one_pair(design: Design, pair: Float[Array, "2 n n"], keys: Keys) -> tuple[Array, ...]:
     n = pair.shape[-1]
     if design.shuffle:
-        pair = runtime.over(partial(relabel, order=permutation(keys.order, n)), pair)
+        pair = loops.over(partial(relabel, order=permutation(keys.order, n)), pair)
     runs = _runs(design, _nudged(pair, keys.ties) if design.own_ties else pair, keys)
 
     firsts = [jax.tree.map(itemgetter(0), traces) for traces in runs]
-    totals, sides = runtime.over(_absolute_weight, pair), [first.side for first in firsts]
-    qualities = runtime.over(partial(_quality, pair, totals), jnp.stack(sides))
+    totals, sides = loops.over(_absolute_weight, pair), [first.side for first in firsts]
+    qualities = loops.over(partial(_quality, pair, totals), jnp.stack(sides))
 
     def counted(first: Trace, traces: Trace, qualities: Array) -> Array:
         others = jax.tree.map(itemgetter(slice(1, None)), traces)
-        bits, disjoint = runtime.over(partial(counting.compared, first), others)
+        bits, disjoint = loops.over(partial(counting.compared, first), others)
         return record(bits, disjoint[:1], qualities)
 
     valid = [
@@ -93,7 +93,7 @@ def _quality(
         from_inside = pairwise_sum(jnp.where(side[:, None], graph, 0))
         return pairwise_sum(jnp.where(side, 0, from_inside).astype(float))
 
-    return jnp.where(totals > 0, runtime.over(cut_weight, pair) / totals, 0)
+    return jnp.where(totals > 0, loops.over(cut_weight, pair) / totals, 0)
 
 
 def _absolute_weight(graph: Float[Array, "n n"]) -> Float[Array, ""]:
@@ -108,9 +108,9 @@ def _runs(design: Design, pair: Float[Array, "2 n n"], keys: Keys) -> list[Trace
     def whole(graph: Array, coins: PRNGKeyArray) -> list[Trace]:
         return [traced(algorithm, graph, coins) for algorithm in design.algorithms]
 
-    if not (runtime.on_cpu() and design.native):
+    if not (backend.current().dynamic_loops and design.native):
         graphs = with_chance(pair, keys) if design.chance else pair
-        return runtime.over(lambda run: whole(*run), (graphs, coins))
+        return loops.over(lambda run: whole(*run), (graphs, coins))
 
     def turn(firsts: list[Trace], run: tuple[Array, Array]) -> tuple[list[Trace], list[Trace]]:
         number, coins = run

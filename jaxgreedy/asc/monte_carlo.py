@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import memory, runtime
-from ..errors import InputError, by_name, whole
+from ..checks import by_name, check_integer
+from ..errors import InputError
 from ..files import check_writable
 from ..maxcut.algorithms import ALGORITHMS, named
+from ..runtime import backend, memory
+from ..runtime.precision import with_x64
 from . import saved
 from .layout import DISJOINT, STEPS
 from .long_runs import claimed, saving
@@ -22,7 +24,7 @@ from .tally import MAX_CHUNK, Tally
 from .trials import Estimator, chunk_size, estimate, from_all_hosts, tallies
 
 
-@runtime.precise
+@with_x64
 def information(
     master: Any,
     noise: Any = "gaussian",
@@ -82,7 +84,7 @@ def information(
     if out is None:
         source, estimator, settings = prepare(False)
         tally = estimate(source, estimator, source.total(trials), bool(per_pair))
-        return Study(tally, settings, runtime.device_name())
+        return Study(tally, settings, backend.device_name())
 
     check_writable(path := Path(out))
     with claimed(path):
@@ -98,10 +100,10 @@ def information(
         if len(set(from_all_hosts(tally.pairs).tolist())) > 1:
             raise InputError(f"the hosts see different contents in {path}: put it on a shared disk")
         with closing(tallies(source, estimator, pairs, tally, bool(per_pair))) as later:
-            return saving(later, Study(tally, settings, runtime.device_name()), path)
+            return saving(later, Study(tally, settings, backend.device_name()), path)
 
 
-@runtime.precise
+@with_x64
 def pair_information(
     first: Any,
     second: Any,
@@ -123,7 +125,7 @@ def pair_information(
     pairs, options = len(source.first), (chance, shuffle, coins, ties, per_pair, None)
     estimator, settings = _stepwise(source, pairs, algorithms, *options)
     tally = estimate(source, estimator, pairs, bool(per_pair))
-    return Study(tally, settings, runtime.device_name())
+    return Study(tally, settings, backend.device_name())
 
 
 def _stepwise(
@@ -141,7 +143,7 @@ def _stepwise(
     n = source.n
     options = bool(chance), bool(shuffle), own("coins", coins), own("ties", ties)
     design = Design(tuple(chosen), tuple(chosen.values()), *options)
-    size = chunk_size(n * n) if chunk is None else whole("chunk", chunk, 1, MAX_CHUNK)
+    size = chunk_size(n * n) if chunk is None else check_integer("chunk", chunk, 1, MAX_CHUNK)
     if per_pair:
         kept = 80 * pairs * len(source.levels) * len(chosen) * (n + 3)
         memory.require(kept, f"keeping the values of {pairs:,} pairs", "take fewer pairs or levels")

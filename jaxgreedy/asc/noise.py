@@ -11,10 +11,11 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from .. import runtime
-from ..errors import InputError, amount, one_of, whole
+from ..checks import check_choice, check_integer, check_positive
+from ..errors import InputError
 from ..maxcut.inputs import require_dense
-from ..selection import gather
+from ..runtime import loops
+from ..runtime.selection import gather
 from .streams import words
 
 MAX_VERTICES = 16_384
@@ -23,7 +24,7 @@ COPIES = 16  # float64 matrices that one pair takes, at most, on its way through
 
 def gaussian_graph(n: int, seed: int = 0, mean: float = 600, std: float = 50) -> np.ndarray:
     """A complete graph with weights N(mean, std^2). A negative one is set to the mean."""
-    mean, std = amount("mean", mean), amount("std", std, zero=True)
+    mean, std = check_positive("mean", mean), check_positive("std", std, zero=True)
     weights = _generator(n, seed).normal(mean, std, (n, n))
     return _undirected(np.where(weights < 0, mean, weights))
 
@@ -32,7 +33,10 @@ def bipartite_graph(
     n: int, seed: int = 0, light: float = 1, heavy: float = 10, flip: float = 0.2
 ) -> np.ndarray:
     """Heavy edges across two shuffled halves and light ones within, each flipped by chance."""
-    if amount("light", light, zero=True) >= amount("heavy", heavy) or not 0 <= flip <= 1:
+    if (
+        check_positive("light", light, zero=True) >= check_positive("heavy", heavy)
+        or not 0 <= flip <= 1
+    ):
         raise InputError("light must be less than heavy, and flip a probability")
     random = _generator(n, seed)
     half = random.permutation(n) < n // 2
@@ -41,8 +45,8 @@ def bipartite_graph(
 
 
 def _generator(n: int, seed: int) -> np.random.Generator:
-    require_dense(whole("the number of vertices", n, 2, MAX_VERTICES), COPIES)
-    return np.random.default_rng(whole("seed", seed, 0))
+    require_dense(check_integer("the number of vertices", n, 2, MAX_VERTICES), COPIES)
+    return np.random.default_rng(check_integer("seed", seed, 0))
 
 
 def _undirected(weights: np.ndarray) -> np.ndarray:
@@ -86,14 +90,14 @@ def _fractions(key: PRNGKeyArray, n: int) -> Float[Array, "2 edges"]:
     def half(shift: Array) -> Array:
         return ((bits >> shift).astype(jnp.int32) & (2**23 - 1)).astype(jnp.float32)
 
-    return (runtime.over(half, jnp.array([41, 9], jnp.uint64)) + 0.5) * 2.0**-23
+    return (loops.over(half, jnp.array([41, 9], jnp.uint64)) + 0.5) * 2.0**-23
 
 
 def _on_edges(draws: Float[Array, "2 edges"], n: int) -> Draws:
     i, j = jnp.indices((n, n), jnp.int32)
     high, low = jnp.maximum(i, j), jnp.minimum(i, j)
     edge = jnp.where(i == j, 0, (high * (high - 1) >> 1) + low)
-    return runtime.over(lambda row: gather(row, edge), draws)
+    return loops.over(lambda row: gather(row, edge), draws)
 
 
 def _add(normals: Draws, master: Master, sigma: Array) -> Array:
@@ -138,4 +142,4 @@ def as_noise(noise: Any) -> Noise:
     if callable(noise):
         name = f"function {getattr(noise, '__name__', '')}".strip()
         return Noise(name, _two_keys, _UsersOwn(noise), (-math.inf, math.inf))
-    return NOISES[one_of("noise", noise, NOISES)]
+    return NOISES[check_choice("noise", noise, NOISES)]

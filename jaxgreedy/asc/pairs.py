@@ -13,12 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from .. import memory, runtime
-from ..compiled import jit
-from ..errors import InputError, numbers, whole
+from ..checks import check_integer, check_numbers
+from ..errors import InputError
 from ..maxcut.graphs import relabel
 from ..maxcut.inputs import UserGraph, as_graphs, require_dense
-from ..selection import get
+from ..runtime import backend, loops, memory
+from ..runtime.compiled import jit
+from ..runtime.precision import random_key
+from ..runtime.pytree import Pytree
+from ..runtime.selection import get
 from .noise import COPIES, GAUSSIAN, MAX_VERTICES, NOISES, REVERSAL, Master, Noise, as_noise
 from .streams import Keys, permutation, trial_keys
 
@@ -27,7 +30,7 @@ MAX_PAIRS = 2**31
 _ROUND_LEVELS = 1, 1.25, 1.6, 2, 2.5, 3.15, 4, 5, 6.3, 8, 10  # Renard's, a tenth of a decade apart
 
 
-class Batch(runtime.Pytree):
+class Batch(Pytree):
     """Some trials at one level. With no `noise`, the draws are the pairs themselves.
 
     Draws that no other level shares are None, and are made along with the pair.
@@ -53,7 +56,7 @@ class Batch(runtime.Pytree):
             return kernel(self.noise.pair(draw, master, level), keys)
 
         slots, shared = jnp.arange(len(self.trials)), (self.key, self.masters, self.level)
-        return runtime.each(one, self.draws, self.trials, slots, shared=shared, native=native)
+        return loops.each(one, self.draws, self.trials, slots, shared=shared, native=native)
 
     def graphs(self, chance: bool = False) -> Float[Array, "pairs copies n n"]:
         graphs, finite = _graphs(self, chance)
@@ -84,7 +87,7 @@ class Pairs(ABC):
 
     def total(self, trials: Any) -> int:
         """The pairs in all, for so many a master."""
-        return self.masters * whole("trials", trials, 1, MAX_PAIRS // self.masters)
+        return self.masters * check_integer("trials", trials, 1, MAX_PAIRS // self.masters)
 
 
 class NoisyPairs(Pairs):
@@ -102,7 +105,7 @@ class NoisyPairs(Pairs):
         self.n = n = _common_size("the masters", graphs)
         self.masters = len(graphs)
         require_masters(len(graphs), n)
-        self.noise, self.key, self.seed = as_noise(noise), runtime.random_key(seed), seed
+        self.noise, self.key, self.seed = as_noise(noise), random_key(seed), seed
         self.name, self.weights = self.noise.name, np.stack([graph.dense() for graph in graphs])
         present = ((self.weights != 0) | (not keep_missing)) & ~np.eye(n, dtype=bool)
         if not present.any(axis=(1, 2)).all():
@@ -175,11 +178,11 @@ class MeasuredPairs(Pairs):
                 f"there are {len(self.first)} first graphs and {len(self.second)} second ones"
             )
         self.n = _common_size("the graphs", self.first + self.second)
-        self.key, self.seed = runtime.random_key(seed), seed
+        self.key, self.seed = random_key(seed), seed
         self.orders = [b.order_of(a) for a, b in zip(self.first, self.second, strict=True)]
 
     def batches(self, trials: np.ndarray) -> Iterator[Batch]:
-        pairs = runtime.aligned((len(trials), 2, self.n, self.n))
+        pairs = backend.aligned((len(trials), 2, self.n, self.n))
         for pair, i in zip(pairs, trials[trials < len(self.first)], strict=False):
             self.first[i].dense(pair[0])
             self.second[i].dense(pair[1])
@@ -189,7 +192,7 @@ class MeasuredPairs(Pairs):
 
 
 def require_masters(count: int, n: int) -> None:
-    whole("the number of vertices", n, 2, MAX_VERTICES)
+    check_integer("the number of vertices", n, 2, MAX_VERTICES)
     memory.require(40 * count * n * n, f"holding {count:,} masters of {n:,} vertices", "take fewer")
 
 
@@ -201,12 +204,12 @@ def require_finite(finite: Any) -> None:
 def _common_size(name: str, graphs: list[UserGraph]) -> int:
     if len(sizes := sorted({graph.size for graph in graphs})) > 1:
         raise InputError(f"{name} must have one number of vertices, not {sizes[0]} and {sizes[-1]}")
-    require_dense(n := whole("the number of vertices", sizes[0], 2, MAX_VERTICES), COPIES)
+    require_dense(n := check_integer("the number of vertices", sizes[0], 2, MAX_VERTICES), COPIES)
     return n
 
 
 def _checked(levels: Any, noise: Noise) -> np.ndarray:
-    levels, (low, high) = np.atleast_1d(numbers("levels", levels)), noise.levels
+    levels, (low, high) = np.atleast_1d(check_numbers("levels", levels)), noise.levels
     if levels.ndim != 1 or not levels.size:
         raise InputError("levels must be a list of one number or more")
     if (bad := levels[(levels < low) | (levels > high)]).size:
@@ -215,14 +218,14 @@ def _checked(levels: Any, noise: Noise) -> np.ndarray:
     return levels
 
 
-@jit(static_argnums=(0, 1), compiler_options=runtime.WIDE)
+@jit(static_argnums=(0, 1), compiler_options=loops.WIDE)
 def _draw(noise: Noise, n: int, key: PRNGKeyArray, trials: Int[Array, " pairs"]) -> Any:
     """The random numbers of some trials, which every level shares."""
 
     def one(trial: Array, key: PRNGKeyArray) -> Any:
         return noise.draw(trial_keys(key, trial).noise, n)
 
-    return runtime.each(one, trials, shared=(key,))
+    return loops.each(one, trials, shared=(key,))
 
 
 @jit

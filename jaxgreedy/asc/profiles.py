@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..errors import InputError, numbers
+from ..checks import check_numbers
+from ..errors import InputError
 from ..results import Result, Table
 from .curves import Curve, verdict
 from .layout import CHANCE, PAIR
@@ -71,7 +72,7 @@ class Profile(Result):
 
 
 def parameter_values(name: str, values: Any) -> np.ndarray:
-    values = np.unique(numbers(name, values))
+    values = np.unique(check_numbers(name, values))
     if not values.size or values[0] < 0:
         raise InputError(f"{name} must be one number or more, none negative")
     return values

@@ -6,10 +6,12 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int8, PRNGKeyArray
 
-from .. import runtime
-from ..compiled import jit
 from ..maxcut.anneal import LANES, annealed
 from ..maxcut.inputs import UserGraph
+from ..runtime import backend, loops
+from ..runtime.compiled import jit
+from ..runtime.parallel import checkpoint
+from ..runtime.precision import random_key
 
 Sampler = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]  # gives (count, n) sides
 
@@ -29,18 +31,18 @@ def anneal(
     graph: np.ndarray, count: int, random: np.random.Generator, sweeps: int = 100
 ) -> np.ndarray:
     """The ends of independent runs."""
-    groups = 4 if runtime.on_cpu() else 256
-    key = runtime.random_key(int(random.integers(2**63)))
+    groups = backend.current().replica_groups
+    key = random_key(int(random.integers(2**63)))
     numbers = np.arange(-(-count // (groups * LANES)) * groups).reshape(-1, groups)
-    spins = [runtime.checkpoint(_annealed(graph, key, some, sweeps)) for some in numbers]
+    spins = [checkpoint(_annealed(graph, key, some, sweeps)) for some in numbers]
     return np.concatenate(spins).swapaxes(1, 2).reshape(-1, len(graph))[:count] > 0
 
 
-@jit(static_argnums=3, compiler_options=runtime.WIDE)
+@jit(static_argnums=3, compiler_options=loops.WIDE)
 def _annealed(
     graph: Float[Array, "n n"], key: PRNGKeyArray, numbers: Array, sweeps: int
 ) -> Int8[Array, "groups n lanes"]:
     def group(number: Array, graph: Array, key: PRNGKeyArray) -> Array:
         return annealed(graph, jax.random.fold_in(key, number), sweeps, LANES)
 
-    return runtime.each(group, numbers, shared=(graph, key))
+    return loops.each(group, numbers, shared=(graph, key))

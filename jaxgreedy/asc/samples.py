@@ -12,11 +12,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from .. import runtime
-from ..compiled import jit
-from ..errors import InputError, by_name, one_of, whole
+from ..checks import by_name, check_choice, check_integer
+from ..errors import InputError
 from ..results import Table
-from ..threads import single_threaded_blas
+from ..runtime import backend
+from ..runtime.compiled import jit
+from ..runtime.parallel import checkpoint
+from ..runtime.precision import with_x64
+from ..runtime.threads import single_threaded_blas
 from . import samplers
 from .layout import UNSEEN, record
 from .noise import COPIES
@@ -71,7 +74,7 @@ class SampledStudy(Study):
         return lines
 
 
-@runtime.precise
+@with_x64
 def sampled_information(
     master: Any,
     noise: Any = "gaussian",
@@ -98,10 +101,10 @@ def sampled_information(
     The other arguments are those of `information`.
     """
     source = NoisyPairs(master, noise, levels, seed, keep_missing)
-    n, samples = source.n, whole("samples", samples, 1, MAX_SAMPLES)
+    n, samples = source.n, check_integer("samples", samples, 1, MAX_SAMPLES)
     ours = {
         "gw": samplers.gw,
-        "anneal": partial(samplers.anneal, sweeps=whole("sweeps", sweeps, 1)),
+        "anneal": partial(samplers.anneal, sweeps=check_integer("sweeps", sweeps, 1)),
     }
     chosen = _samplers(sampler, ours)
 
@@ -120,14 +123,14 @@ def sampled_information(
         "sweeps": sweeps,
         "keep_missing": bool(keep_missing),
     }
-    return SampledStudy(tally, settings, runtime.device_name())
+    return SampledStudy(tally, settings, backend.device_name())
 
 
 def _samplers(given: Any, ours: dict[str, Any]) -> dict[str, Sampler]:
     def named(one: Any) -> tuple[str, Sampler]:
         if callable(one):
             return getattr(one, "__name__", "custom"), one
-        return (name := one_of("sampler", one, ours)), ours[name]
+        return (name := check_choice("sampler", one, ours)), ours[name]
 
     return by_name("sampler", given, named)
 
@@ -139,7 +142,7 @@ def _measure(
     n = graphs.shape[-1]
     drawn: list[tuple[np.ndarray, np.ndarray]] = []
     for graph, stream in zip(graphs, streams, strict=True):
-        runtime.checkpoint(None)
+        checkpoint(None)
         sides = _checked(
             name, sampler(graph.copy(), count, np.random.default_rng(stream)), count, n
         )

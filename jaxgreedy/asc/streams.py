@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray, UInt64
 
-from ..errors import one_of
+from ..checks import check_choice
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
@@ -24,7 +24,7 @@ class Keys(NamedTuple):
 
 def own(name: str, choice: str) -> bool:
     """Whether each run of a pair has its own coins, or its own way with ties."""
-    return one_of(name, choice, ("own", "shared")) == "own"
+    return check_choice(name, choice, ("own", "shared")) == "own"
 
 
 def trial_keys(key: PRNGKeyArray, trial: Int[Array, ""]) -> Keys:

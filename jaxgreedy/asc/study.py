@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..errors import InputError, one_of
+from ..checks import check_choice
+from ..errors import InputError
 from ..results import Result, Table
 from .contrast import Contrast, contrast
 from .curves import Curve, verdict
@@ -179,7 +180,7 @@ class Study(Result):
         """
         names, choices = self.settings["algorithms"], ["excess"] * self.settings["chance"]
         choices += _COLUMNS
-        by = choices[0] if by is None else one_of("statistic", by, choices)
+        by = choices[0] if by is None else check_choice("statistic", by, choices)
         self.require(first, second)
         if self.tally.groups is None or self.pairs < 2:
             raise InputError("a paired test needs two pairs or more, in a study begun after 0.1")

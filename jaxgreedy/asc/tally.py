@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
-from .. import runtime
-from ..compiled import jit
+from ..runtime import loops
+from ..runtime.compiled import jit
 from .counting import BIT
 
 MAX_CHUNK = 4096
@@ -43,7 +43,7 @@ def _period(masters: int) -> int:
     return masters * -(-_GROUPS // masters)
 
 
-@jit(static_argnums=3, compiler_options=runtime.SERIAL)
+@jit(static_argnums=3, compiler_options=loops.SERIAL)
 def add_up(
     values: Int[Array, "pairs ..."], counted: Bool[Array, " pairs"], groups: Array, count: int
 ) -> tuple[Int[Array, "4 ..."], Int[Array, "groups ..."]]:

@@ -14,12 +14,12 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
-from .. import memory, runtime
 from ..progress import progress
+from ..runtime import backend, memory
+from ..runtime.parallel import checkpoint, in_parallel
 from .pairs import Batch, Pairs
 from .tally import Tally, add_up, group_count, group_of
 
-GPU_PAIRS = 1024  # The most pairs in a GPU's chunk. The default study then takes one.
 _BETWEEN_MEETINGS = 16  # chunks that each host runs before the hosts add up their sums
 
 
@@ -36,9 +36,8 @@ def chunk_size(entries: int) -> int:
     A chunk fills a CPU's cache, or a GPU's cores. Its size does not depend on the number of trials,
     so that every study of one design runs the same compiled code.
     """
-    if runtime.on_cpu():
-        return int(np.clip(500_000 // entries, 1, 256))
-    return int(np.clip(2**25 // entries, 1, GPU_PAIRS))
+    sizes = backend.current()
+    return int(np.clip(sizes.pair_entries // entries, 1, sizes.most_pairs))
 
 
 def estimate(source: Pairs, estimator: Estimator, pairs: int, keep: bool = False) -> Tally:
@@ -60,16 +59,16 @@ def tallies(
         for batch in source.batches(trials):
             values = estimator.count(batch)
             sums = add_up(values, trials < pairs, *groups)
-            levels.append(runtime.checkpoint([*sums, *[values] * keep]))
+            levels.append(checkpoint([*sums, *[values] * keep]))
         return [np.stack(part, axis=1) for part in zip(*levels, strict=True)]
 
     needed, job = size * estimator.memory, f"a chunk of {size:,} pairs on {source.n:,} vertices"
     if needed > 2**26:  # asking takes time
         memory.require(
-            needed, job, "take fewer vertices, samples or pairs a chunk", memory.on_device()
+            needed, job, "take fewer vertices, samples or pairs a chunk", backend.free_memory()
         )
     starts = range(tally.pairs, pairs, size * hosts)
-    results = runtime.in_parallel(chunk, starts, needed, estimator.serial)
+    results = in_parallel(chunk, starts, needed, estimator.serial)
     with closing(results), progress("pairs", pairs) as report:
         while some := list(islice(results, _BETWEEN_MEETINGS if hosts > 1 else 1)):
             done = min(len(some) * size * hosts, pairs - tally.pairs)

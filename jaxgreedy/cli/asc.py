@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError, whole
+from ..checks import check_integer
+from ..errors import InputError
 from ..files import has_content
 from .common import (
     OUTPUT,
@@ -189,7 +190,7 @@ def _masters(
     refuse_unused("the slides' master graph", **reading)
     make = jg.bipartite_graph if noise.lower() == "reversal" else jg.gaussian_graph
     n = 100 if vertices is None else vertices
-    count = whole("--masters", 1 if count is None else count, 1)
+    count = check_integer("--masters", 1 if count is None else count, 1)
     require_masters(count, n)
     return [make(n, seed * count + i) for i in range(count)]
 

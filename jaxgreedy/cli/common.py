@@ -88,7 +88,7 @@ def as_flags(message: str) -> str:
 
 def graphs_in(path: Path, variable: str | None, **reading: Any) -> list[Any]:
     """Read them, and say what was read."""
-    from ..io.graphs import read_graphs
+    from ..io.graphs.reader import read_graphs
 
     graphs = read_graphs(path, variable, **reading)
     tell(f"read {graphs[0].summary}" + f"; the first of {len(graphs):,}" * (len(graphs) > 1))

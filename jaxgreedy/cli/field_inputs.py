@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, one_of
-from ..io import sheet
-from ..io.cells import is_number, meanings
-from ..io.columns import Columns, has_sites
-from ..io.maps import is_vector, read_map, read_region
+from ..checks import check_choice
+from ..errors import InputError
+from ..io.fields.maps import is_vector, read_map, read_region
 from ..io.matrices import BINARY, read_covariance
 from ..io.source import Form, reading, refuse_unused
-from ..io.stations import read_stations
-from ..placement.models import gis
+from ..io.tables import sheet
+from ..io.tables.cells import is_number, meanings
+from ..io.tables.columns import Columns, has_sites
+from ..io.tables.stations import read_stations
 from ..placement.models.model import Model
-from ..placement.models.names import usual
-from ..placement.models.readings import as_readings
-from ..placement.models.sites import Sites
+from ..placement.sites import gis
+from ..placement.sites.names import usual
+from ..placement.sites.readings import as_readings
+from ..placement.sites.sites import Sites
 from .common import check_outputs, tell
 from .field_options import FORMATS
 
@@ -152,7 +153,7 @@ def load(given: SimpleNamespace) -> Inputs:
 
 def _columns(given: SimpleNamespace) -> Columns:
     if given.decimal is not None:
-        one_of("decimal mark", given.decimal, (".", ","))
+        check_choice("decimal mark", given.decimal, (".", ","))
     if not all("=" in text for text in given.select or ()):
         raise InputError("--select takes NAME=VALUE")
     return Columns(
@@ -177,7 +178,7 @@ def _refuse_others(given: SimpleNamespace, what: str, used: tuple[str, ...]) -> 
 
 
 def _field(paths: list[Path], given: SimpleNamespace, columns: Columns) -> Inputs:
-    from ..io.netcdf import read_field
+    from ..io.fields.netcdf import read_field
 
     _refuse_others(given, "netCDF", ("variable", "format", "gap", "select", "mask", "repeats"))
     values = read_field(
@@ -197,7 +198,9 @@ def _field(paths: list[Path], given: SimpleNamespace, columns: Columns) -> Input
 
 
 def _kind(source: Path, form: Form, columns: Columns) -> str:
-    format = one_of("--format", form.format or "auto", ("netcdf", "covariance", *sheet.FORMATS))
+    format = check_choice(
+        "--format", form.format or "auto", ("netcdf", "covariance", *sheet.FORMATS)
+    )
     if format in ("netcdf", "covariance"):
         return format
     with reading(source), source.open("rb") as file:

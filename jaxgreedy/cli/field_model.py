@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, one_of
+from ..checks import check_choice
+from ..errors import InputError
 from ..io.models import load_model
 from ..io.output import write
-from ..placement.models.covariates import as_covariates
-from ..placement.models.empirical import empirical
-from ..placement.models.fit import fit, with_record
-from ..placement.models.kernels import KERNELS, Kernel
+from ..placement.gaussian.kernels import KERNELS, Kernel
+from ..placement.learning.empirical import empirical
+from ..placement.learning.fit import fit, with_record
 from ..placement.models.model import Model
 from ..placement.models.process import GaussianProcess
-from ..placement.models.readings import as_readings
-from ..placement.models.sites import Grid, Points, Sites, require_room, western_edge
+from ..placement.sites.covariates import as_covariates
+from ..placement.sites.readings import as_readings
+from ..placement.sites.sites import Grid, Points, Sites, require_room, western_edge
 from .common import number_list, tell
 from .field_inputs import Inputs, covariate_options
 
@@ -106,7 +107,7 @@ class Modeller:
                 "kernel's --length"
             )
         variance = 1.0 if self.given.variance is None else self.given.variance
-        kind = KERNELS[one_of("kernel", self.given.kernel or "rbf", KERNELS)]
+        kind = KERNELS[check_choice("kernel", self.given.kernel or "rbf", KERNELS)]
         kernel = kind(number_list("--length", length), variance)
         return kernel, variance / 10 if self.noise is None else self.noise
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..io.stations import read_stations
-from ..placement.models.choices import find
-from ..placement.models.joined import Joined
-from ..placement.models.labels import per_site
+from ..io.tables.stations import read_stations
 from ..placement.models.model import Model
-from ..placement.models.readings import last_stretch
+from ..placement.sites.joined import Joined
+from ..placement.sites.labels import per_site
+from ..placement.sites.readings import last_stretch
+from ..placement.sites.subsets import find
 from .common import refuse_thousands, tell
 from .field_inputs import Inputs, file_in
 

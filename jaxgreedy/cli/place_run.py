@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..errors import InputError
-from ..io.maps import read_region
+from ..io.fields.maps import read_region
 from ..io.output import check_format, write
 from ..placement.certify import certify
 from ..placement.compare import Comparison, compare

@@ -1,8 +1,8 @@
-from .columns import Columns as Columns
-from .graphs import read_graphs as read_graphs
-from .maps import read_map as read_map
-from .maps import read_region as read_region
+from .fields.maps import read_map as read_map
+from .fields.maps import read_region as read_region
+from .fields.netcdf import read_field as read_field
+from .graphs.reader import read_graphs as read_graphs
 from .matrices import read_covariance as read_covariance
-from .netcdf import read_field as read_field
 from .output import write as write
-from .stations import read_stations as read_stations
+from .tables.columns import Columns as Columns
+from .tables.stations import read_stations as read_stations

@@ -7,13 +7,13 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import memory
 from ..errors import InputError
-from .cells import is_number, to_numbers
-from .sheet import Sheet, read_sheet
+from ..runtime import memory
 from .source import Form, parsing, reading, refuse_unused, the_one
 from .summary import span
-from .workbooks import refuse_sheet
+from .tables.cells import is_number, to_numbers
+from .tables.sheet import Sheet, read_sheet
+from .tables.workbooks import refuse_sheet
 
 if TYPE_CHECKING:
     from ..placement.models.matrix import Matrix
@@ -32,7 +32,7 @@ def read_covariance(
 ) -> "Matrix":
     """A covariance matrix, or a stack of them, as a model for `place`. It has a `summary`."""
     from ..placement.models.matrix import Matrix  # which a graph's reader has no need of
-    from ..placement.models.sites import unplaced
+    from ..placement.sites.sites import unplaced
 
     with reading(path) as path:
         refuse_sheet([path], sheet)

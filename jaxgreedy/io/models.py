@@ -8,20 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__, memory
+from .. import __version__
 from ..errors import InputError
 from ..files import atomically, check_ending, check_writable
-from ..placement.models.joined import Joined
-from ..placement.models.kernels import KERNELS
+from ..placement.gaussian.kernels import KERNELS
 from ..placement.models.localised import Blend, Localised
 from ..placement.models.matrix import Matrix
 from ..placement.models.model import Model
 from ..placement.models.process import GaussianProcess
 from ..placement.models.sample import Empirical
-from ..placement.models.sites import Grid, Points, Sites
 from ..placement.models.trend import Trend
-from ..placement.models.twins import Twins
+from ..placement.sites.joined import Joined
+from ..placement.sites.sites import Grid, Points, Sites
+from ..placement.sites.twins import Twins
 from ..results import plain
+from ..runtime import memory
 from .source import NETCDF_LOCK, parsing, reading
 
 FORMAT, VERSION = "jaxgreedy-model", 1

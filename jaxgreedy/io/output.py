@@ -10,9 +10,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import atomically, check_ending, check_writable
-from ..placement.models import gis
 from ..placement.models.model import Model
-from ..placement.models.sites import Sites
+from ..placement.sites import gis
+from ..placement.sites.sites import Sites
 from ..results import Result, Table, plain
 
 FORMATS = (".csv", ".json", ".geojson")

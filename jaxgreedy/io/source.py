@@ -13,8 +13,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import memory
 from ..errors import InputError
+from ..runtime import memory
 
 COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zip": "zipfile"}
 _GROWTH = 16  # bytes of memory for each byte of text

@@ -7,8 +7,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from ..errors import InputError, one_of
-from ..runtime import Watch
+from ..checks import check_choice
+from ..errors import InputError
+from ..runtime.loops import Watch
 from .contraction import ec
 from .double_greedy import d2greedy, rdgreedy, sg, sg3
 from .traces import Contraction, Labelling, Trace
@@ -28,7 +29,7 @@ def named(algorithm: str | Algorithm, others: tuple[str, ...] = ()) -> tuple[str
     """Its name and its function, which is None for one of the `others`."""
     if callable(algorithm):
         return getattr(algorithm, "__name__", "custom"), algorithm
-    name = one_of("algorithm", algorithm, [*ALGORITHMS, *others])
+    name = check_choice("algorithm", algorithm, [*ALGORITHMS, *others])
     return name, ALGORITHMS.get(name)
 
 

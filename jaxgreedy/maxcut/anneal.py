@@ -8,8 +8,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Int8, PRNGKeyArray
 
-from .. import runtime
-from ..selection import get
+from ..runtime import loops
+from ..runtime.selection import get
 from .blocks import Blocks, of_matrix, sweep
 from .graphs import any_matrix
 
@@ -42,7 +42,7 @@ def cool(
 
         return sweep(blocks, spins, flip), None
 
-    return runtime.scan(once, spins, len(schedule.offsets), count, small=False)[0]
+    return loops.scan(once, spins, len(schedule.offsets), count, small=False)[0]
 
 
 @any_matrix

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import memory, runtime
 from ..progress import progress
+from ..runtime import backend, memory
+from ..runtime.parallel import in_parallel
 from . import relaxation
 from .best import Best, Edges
 from .colouring import Laid, lay, too_small
@@ -40,7 +41,7 @@ class Work:
     @property
     def on_cpu(self) -> bool:
         """Whether the CPU sweeps this graph. Beside a GPU, only its layout may tell."""
-        return runtime.on_cpu() or too_small(self.graph) or self.laid.on_cpu
+        return backend.current().on_host or too_small(self.graph) or self.laid.on_cpu
 
     @cached_property
     def vectors(self) -> np.ndarray:
@@ -70,7 +71,7 @@ def anneal_all(
         if numbers := [i for i, work in enumerate(works) if work.on_cpu == on_cpu]:
             share = len(numbers) / len(works)
             own = Seconds(share * effort.length) if isinstance(effort, Seconds) else effort
-            with runtime.using_cpu(on_cpu):
+            with backend.using_cpu(on_cpu):
                 found = _anneal_on_one_device(
                     [works[i] for i in numbers], [starts[i] for i in numbers], own, replicas
                 )
@@ -81,7 +82,7 @@ def anneal_all(
 def _anneal_on_one_device(
     works: list[Work], starts: list[Any], effort: Effort, replicas: int | None
 ) -> list[np.ndarray]:
-    lanes = len(runtime.lanes())
+    lanes = len(backend.lanes())
     apart = len(works) >= lanes > 1  # each graph gets a core, and not each group of replicas
     turns = -(-len(works) // lanes) if apart else len(works)
 
@@ -97,7 +98,7 @@ def _anneal_on_one_device(
 
     numbers, sides = range(len(works)), []
     size = max(100 * work.graph.matrix.size for work in works)
-    found = runtime.in_parallel(one, numbers, size) if apart else (one(i) for i in numbers)
+    found = in_parallel(one, numbers, size) if apart else (one(i) for i in numbers)
     with closing(found), progress("annealing", len(works)) as report:
         for side in found:
             sides.append(side)

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, Shaped
 
-from .. import runtime
-from ..selection import gather, get
+from ..runtime import backend
+from ..runtime.selection import gather, get
 
 _UNROLLED = 8  # edges of a vertex
 
@@ -32,7 +32,7 @@ class Blocks(NamedTuple):
 def of_matrix(matrix: Float[Array, "n n"]) -> Blocks:
     """Each vertex is a block of its own."""
     n = len(matrix)
-    depth = _UNROLLED if runtime.on_cpu() else n
+    depth = _UNROLLED if backend.current().dynamic_loops else n
     weights = jnp.pad(matrix.astype(jnp.float32), ((0, 0), (0, -n % depth)))
     ends = jnp.broadcast_to(jnp.arange(len(weights.T), dtype=jnp.int32)[None] % n, weights.shape)
     slices = jnp.arange(n + 1, dtype=jnp.int32) * -(-n // depth)
@@ -58,7 +58,7 @@ def sweep(blocks: Blocks, state: Shaped[Array, "n lanes"], update: Update) -> Ar
         new = jnp.where(ready, update(first, old, field), old)
         return lax.dynamic_update_slice_in_dim(state, new, first, 0, allow_negative_indices=False)
 
-    if runtime.on_cpu():
+    if backend.current().dynamic_loops:
 
         def by_block(block: Array, state: Array) -> Array:
             start, stop = get(blocks.slices, block), get(blocks.slices, block + 1)

@@ -9,14 +9,13 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int
 
-from .. import runtime
-from ..compiled import rounded
+from ..runtime import backend
+from ..runtime.compiled import rounded
 from .algorithms import Algorithm, built_in
 from .contraction import ec
 from .graphs import Graph
 from .inputs import UserGraph, require_dense
 
-_CPU_ENTRIES, _GPU_ENTRIES = 2**20, 2**27  # weights that a chunk's runs read
 _FEW_ENTRIES = 2**16  # so few cost next to nothing as padding
 _A_LAUNCH = 2**17  # vertices that a CPU core goes over in some 20 microseconds
 _MOST_STARTS = 4096
@@ -55,7 +54,7 @@ class Chunk(NamedTuple):
     @property
     def memory(self) -> int:
         """A CPU makes one run at a time, and a GPU all at once."""
-        graphs, starts = (1, 1) if runtime.on_cpu() else self.slots
+        graphs, starts = (1, 1) if backend.current().dynamic_loops else self.slots
         return 8 * self.shape.entries * graphs * (2 + 3 * starts)
 
     @property
@@ -71,7 +70,7 @@ class Chunk(NamedTuple):
             laid += laid[:1] * (graph_slots - len(laid))
             stack = jax.tree.map(lambda *parts: np.stack(parts), *laid)
         else:
-            stack = runtime.aligned((graph_slots, size, size))
+            stack = backend.aligned((graph_slots, size, size))
             for graph, slot in zip(members, stack, strict=False):
                 graph.dense(slot)
         used = len(members) * len(self.starts)
@@ -101,7 +100,7 @@ def plan(
     )
     shapes = [shape_of(graph.size, graph.sparse and graph.matrix.nnz + 1) for graph in graphs]
     require_dense(max((shape.size for shape in shapes if not shape.edges), default=0))
-    skips = runtime.on_cpu() and built_in(algorithm)
+    skips = backend.current().dynamic_loops and built_in(algorithm)
     chunks: list[Chunk] = []
     for starts in filter(None, (range(1), range(1, restarts))):
         # The graphs of a chunk share their shuffles, which takes one true size.
@@ -135,7 +134,7 @@ def _shape(
 
 def _chunks(shape: Shape, groups: list[list[int]], starts: range, skips: bool) -> Iterator[Chunk]:
     """Where the kernel `skips` empty slots they cost only memory, and two shapes serve."""
-    fits = max(1, (_CPU_ENTRIES if runtime.on_cpu() else _GPU_ENTRIES) // shape.entries)
+    fits = max(1, backend.current().graph_entries // shape.entries)
     few, most = max(1, _FEW_ENTRIES // shape.entries), max(map(len, groups))
     some_starts = _split(starts, min(fits, _MOST_STARTS))
     longest = len(some_starts[0])

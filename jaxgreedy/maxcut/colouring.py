@@ -12,9 +12,9 @@ from jax import lax
 from jaxtyping import Array, Int
 from scipy import sparse
 
-from .. import memory, runtime
-from ..compiled import jit, rounded
-from ..selection import get, put
+from ..runtime import backend, loops, memory
+from ..runtime.compiled import jit, rounded
+from ..runtime.selection import get, put
 from .blocks import Blocks
 from .inputs import UserGraph
 
@@ -38,8 +38,8 @@ class Laid:
         if not self.on_cpu:
             size = 2 * self.blocks.ends.nbytes + 2 * row * self.size
             job = f"sweeping a graph of {len(self.rows):,} vertices"
-            memory.require(size, job, "run it on the CPU", memory.on_device())
-        return runtime.using_cpu(self.on_cpu)
+            memory.require(size, job, "run it on the CPU", backend.free_memory())
+        return backend.using_cpu(self.on_cpu)
 
     @property
     def work(self) -> int:
@@ -71,7 +71,7 @@ def lay(graph: UserGraph) -> Laid:
     order = np.argsort(-degrees, kind="stable")
     colours = _colours(matrix, order)
     order = order[np.argsort(colours[order], kind="stable")]
-    on_cpu = runtime.on_cpu()
+    on_cpu = backend.current().on_host
     rows, slices, shape, count = _arranged(order, colours, degrees, on_cpu)
     # A GPU takes a slice at a launch. If slices cannot be large, the CPU is faster.
     if not on_cpu and (on_cpu := bool(matrix.nnz + 4 * n < _A_LAUNCH * slices[count])):
@@ -82,10 +82,10 @@ def lay(graph: UserGraph) -> Laid:
         slices[rows // width] * depth * width + rows % width - matrix.indptr[:-1] * np.int64(width)
     )
     at = np.repeat(starts, degrees) + width * np.arange(matrix.nnz)
-    ends, scaled = runtime.aligned(shape, np.int32), runtime.aligned(shape, np.float32)
+    ends, scaled = backend.aligned(shape, np.int32), backend.aligned(shape, np.float32)
     ends.ravel()[at] = rows[matrix.indices]
     scaled.ravel()[at] = (weights / typical).clip(-1e30, 1e30)
-    with runtime.using_cpu(on_cpu):
+    with backend.using_cpu(on_cpu):
         blocks = Blocks(*jax.device_put((ends, scaled, slices.astype(np.int32), np.int32(count))))
     return Laid(matrix, blocks, rows, size, norms / typical, float(largest * typical), on_cpu)
 
@@ -125,11 +125,11 @@ def _colours(matrix: Any, order: np.ndarray) -> np.ndarray:
     size, edges = rounded(n + 1, 4096), rounded(matrix.nnz, 2**14)
     parts = ((order, size), (matrix.indptr, size), (matrix.indices, edges))
     padded = [np.pad(part.astype(np.int32), (0, length - len(part))) for part, length in parts]
-    with runtime.using_cpu():  # it is one vertex after another
+    with backend.using_cpu():  # it is one vertex after another
         return np.asarray(_greedily(np.array([n], np.int32), *padded))[0, :n]
 
 
-@jit(compiler_options=runtime.NATIVE)
+@jit(compiler_options=loops.NATIVE)
 def _greedily(count: Int[Array, " 1"], *graph: Array) -> Int[Array, "1 n"]:
     """Each vertex in order takes the first colour that no neighbour has."""
 
@@ -147,4 +147,4 @@ def _greedily(count: Int[Array, " 1"], *graph: Array) -> Int[Array, "1 n"]:
         none = jnp.full_like(order, len(order) - 1)
         return lax.fori_loop(jnp.int32(0), n, one, (none, jnp.full_like(order, -1)))[0]
 
-    return runtime.each(colour, count, shared=graph)
+    return loops.each(colour, count, shared=graph)

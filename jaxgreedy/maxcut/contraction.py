@@ -5,8 +5,8 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .. import runtime
-from ..selection import argmin, get, lazy_argmin, ordered, put, replace
+from ..runtime import backend, loops
+from ..runtime.selection import argmin, get, lazy_argmin, ordered, put, replace
 from .graphs import Size, any_matrix, no_pair
 from .traces import Contraction
 
@@ -17,7 +17,7 @@ def ec(
     key: PRNGKeyArray | None = None,
     restart: bool = False,
     n: Size = None,
-    watch: runtime.Watch | None = None,
+    watch: loops.Watch | None = None,
 ) -> Contraction:
     """Contract the lightest pair until two super vertices remain. Their weights add.
 
@@ -41,7 +41,7 @@ def ec(
     def step(state: tuple[Any, ...], t: Array) -> tuple[tuple[Any, ...], Array]:
         weights, gone, floors, i, merged = state
         weights = put(put(weights, i, merged), i, merged, axis=1)
-        if runtime.on_cpu():  # about three rows a step need reading
+        if backend.current().dynamic_loops:  # about three rows a step need reading
             keys = ordered(merged)
             floors = replace(jnp.minimum(floors, keys), i, keys.min())
             floors, i, j = lazy_argmin(floors, lambda v: get(weights, v) + gone)
@@ -54,4 +54,4 @@ def ec(
 
     state: tuple[Any, ...]
     state = graph, jnp.zeros(size, graph.dtype), ordered(graph).min(axis=1), jnp.int32(0), graph[0]
-    return Contraction(runtime.scan(step, state, size - 2, jnp.int32(steps), watch)[1])
+    return Contraction(loops.scan(step, state, size - 2, jnp.int32(steps), watch)[1])

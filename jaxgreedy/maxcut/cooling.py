@@ -13,8 +13,9 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int, Int8
 
-from .. import runtime
-from ..compiled import jit
+from ..runtime import backend, loops
+from ..runtime.compiled import jit
+from ..runtime.parallel import checkpoint, in_parallel
 from .anneal import COLD, HOT, LANES, Schedule, cool
 from .blocks import Blocks
 from .colouring import Laid
@@ -43,7 +44,7 @@ class Cooling:
 
     def run(self, effort: Effort, start: np.ndarray | None, parallel: bool) -> np.ndarray:
         """The spins of the best cut found. The groups share the cores if `parallel`."""
-        lanes, groups = len(runtime.lanes()) if parallel else 1, self.groups
+        lanes, groups = len(backend.lanes()) if parallel else 1, self.groups
         if isinstance(effort, Seconds):
             groups = groups if self.asked else lanes
             effort = Seconds(effort.length / -(-groups // lanes))
@@ -56,7 +57,7 @@ class Cooling:
         if not parallel:
             return reduce(self.recombine, map(group, range(groups)))
         size = 20 * self.laid.size * self.lanes + 30 * self.laid.matrix.nnz
-        with closing(runtime.in_parallel(group, range(groups), size)) as found:
+        with closing(in_parallel(group, range(groups), size)) as found:
             return reduce(self.recombine, found)
 
     def _course(
@@ -95,7 +96,7 @@ class Cooling:
                 parts: Any = temperatures[at : at + length], offsets[at : at + length], draws
                 used = np.array([min(count - at, length)], np.int32)
                 spins = _cool(spins, used, laid.blocks, Schedule(*parts))
-            runtime.checkpoint(spins)
+            checkpoint(spins)
             since += count
             if self.lanes > 1 and start is None and since >= 100 and 0.2 < progress[-1] < 0.9:
                 spins, since = np.array(spins), 0
@@ -119,8 +120,8 @@ class Cooling:
         return np.argsort(-self.laid.scores(spins.astype(float)), kind="stable")
 
 
-@jit(compiler_options=runtime.WIDE)
+@jit(compiler_options=loops.WIDE)
 def _cool(
     spins: Int8[Array, "1 n lanes"], count: Int[Array, " 1"], blocks: Blocks, schedule: Schedule
 ) -> Int8[Array, "1 n lanes"]:
-    return runtime.each(cool, spins, count, shared=(blocks, schedule))
+    return loops.each(cool, spins, count, shared=(blocks, schedule))

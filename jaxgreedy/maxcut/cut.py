@@ -5,8 +5,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from .. import runtime
-from ..errors import InputError, amount, whole
+from ..checks import check_integer, check_positive
+from ..errors import InputError
+from ..runtime import backend
+from ..runtime.parallel import run_in_background
+from ..runtime.precision import MAX_SEED, random_key, with_x64
 from .algorithms import Algorithm, named
 from .chunks import suits_cpu
 from .effort import Effort, Seconds, Sweeps
@@ -18,7 +21,7 @@ MAX_RESTARTS = 1_000_000
 _HYPERPLANES = 100
 
 
-@runtime.precise
+@with_x64
 def cut(
     weights: Any,
     algorithm: str | Algorithm = "sg3",
@@ -57,9 +60,9 @@ def cut(
             "batch, or use the pure kernels in jaxgreedy.maxcut: anneal.anneal, contraction.ec, "
             "and d2greedy, rdgreedy, sg and sg3 in double_greedy"
         )
-    effort, seed = _effort(sweeps, seconds), whole("seed", seed, 0, runtime.MAX_SEED)
+    effort, seed = _effort(sweeps, seconds), check_integer("seed", seed, 0, MAX_SEED)
     name, function = named(algorithm, ("gw",))
-    restarts = None if restarts is None else whole("restarts", restarts, 1, MAX_RESTARTS)
+    restarts = None if restarts is None else check_integer("restarts", restarts, 1, MAX_RESTARTS)
     if start is not None and effort is None and not refine:
         raise InputError("a start is for annealing or refining: give sweeps, seconds or refine")
     graphs, batch = as_graphs(weights)
@@ -76,12 +79,12 @@ def cut(
     def plain() -> list[np.ndarray]:
         if function is None:
             return [work.rounded(restarts or _HYPERPLANES) for work in works]
-        with runtime.using_cpu(on_cpu):
-            key = runtime.random_key(seed)
+        with backend.using_cpu(on_cpu):
+            key = random_key(seed)
             return solve_all(graphs, function, runs, bool(refine), bool(shuffle), key)
 
     # On a huge graph the greedy cut takes as long as laying it out and annealing it.
-    early = runtime.meanwhile(plain) if effort and function and len(graphs) == 1 else None
+    early = run_in_background(plain) if effort and function and len(graphs) == 1 else None
     others: list[Any] = anneal_all(works, starts, effort, restarts) if effort else starts
     sides = early.result() if early else plain()
     if beyond:
@@ -99,8 +102,8 @@ def cut(
     alike = len({type(value) for value in values}) == 1 and max(map(abs, values)) < 2**63
     numbers = np.array(values, None if alike and batch else object)
     swept = effort is not None or function is None
-    with runtime.using_cpu(all(work.laid.on_cpu for work in works) if swept else on_cpu):
-        cuts = Cut(answers, numbers, "anneal" if effort else name, runtime.device_name(), bounds)
+    with backend.using_cpu(all(work.laid.on_cpu for work in works) if swept else on_cpu):
+        cuts = Cut(answers, numbers, "anneal" if effort else name, backend.device_name(), bounds)
     return cuts if batch else cuts[0]
 
 
@@ -108,8 +111,8 @@ def _effort(sweeps: int | None, seconds: float | None) -> Effort | None:
     if sweeps is not None and seconds is not None:
         raise InputError("give sweeps or seconds, not both")
     if seconds is not None:
-        return Seconds(amount("seconds", seconds))
-    return None if sweeps is None else Sweeps(whole("sweeps", sweeps, 1))
+        return Seconds(check_positive("seconds", seconds))
+    return None if sweeps is None else Sweeps(check_integer("sweeps", sweeps, 1))
 
 
 def _starts(start: Any, graphs: list[UserGraph], batch: bool) -> list[np.ndarray | None]:

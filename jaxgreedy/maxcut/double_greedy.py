@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from .. import runtime
-from ..runtime import Watch
-from ..selection import get
+from ..runtime import loops
+from ..runtime.loops import Watch
+from ..runtime.selection import get
 from . import queue
 from .graphs import Graph, Size, Vertex, add_row, any_matrix, degrees, heaviest_edge, mark, zeros
 from .traces import Labelling
@@ -133,7 +133,7 @@ def label(graph: Graph, rule: Rule, n: Size, watch: Watch | None, memory: Any = 
         return (pull, memory, mark(graph, sides, v, side), v, side), (v, side)
 
     state = Pull(zero, zero, zero), memory, zero != 0, jnp.int32(0), jnp.array(True)
-    state, (order, _) = runtime.scan(step, state, len(zero), n, watch)
+    state, (order, _) = loops.scan(step, state, len(zero), n, watch)
     return Labelling(order, state[2])
 
 

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from .. import runtime
 from ..errors import InputError
-from ..selection import argmin, gather, get, ordered, put, replace, unordered
-from ..summation import pairwise_sum
+from ..runtime import loops
+from ..runtime.selection import argmin, gather, get, ordered, put, replace, unordered
+from ..runtime.summation import pairwise_sum
 
 State = TypeVar("State")
 Steps = TypeVar("Steps")
@@ -108,7 +108,7 @@ def product(graph: Graph, vector: Float[Array, " n"], n: Size = None) -> Float[A
     def add(total: Array, v: Vertex) -> tuple[Array, None]:
         return add_row(graph, total, v, get(vector, v)), None
 
-    return runtime.scan(add, zeros(graph), len(vector), n)[0]
+    return loops.scan(add, zeros(graph), len(vector), n)[0]
 
 
 def no_pair(u: Array, v: Array, n: Size) -> Bool[Array, "..."]:

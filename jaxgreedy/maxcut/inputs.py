@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import memory
-from ..errors import InputError, TooLarge, numbers, symmetric
+from ..checks import check_numbers, check_symmetric
+from ..errors import InputError, TooLarge
 from ..labelled import align_square, as_pandas
+from ..runtime import backend, memory
 from .graphs import Sparse
 
 MAX_VERTICES = 50_000_000
@@ -83,7 +84,7 @@ class UserGraph:
             if missing := [node for node in nodes if node not in given]:
                 raise InputError(f"the start has no side for the vertex {missing[0]!r}")
             given = [given[node] for node in nodes]
-        side = numbers("the start", given)
+        side = check_numbers("the start", given)
         if side.shape != (self.size,) or not np.isin(side, (-1, 0, 1)).all():
             raise InputError(f"the start must be true or false for each of {self.size} vertices")
         return side > 0
@@ -140,7 +141,7 @@ def require_vertices(count: int, edges: int = 0) -> None:
 
 def require_dense(count: int, copies: int = 5) -> None:
     if copies * count**2 > 5_000_000:  # smaller ones come in thousands, and asking takes time
-        room = min(memory.on_host(), memory.on_device())
+        room = min(memory.on_host(), backend.free_memory())
         remedy = f"{int((room / 8 / copies) ** 0.5):,} vertices would fit"
         memory.require(8 * copies * count**2, f"a full matrix of {count:,} vertices", remedy, room)
 
@@ -155,7 +156,7 @@ def _is_graph(thing: Any) -> bool:
 
 
 def _checked_array(weights: Any) -> np.ndarray:
-    matrix = symmetric("the weight matrix", weights)
+    matrix = check_symmetric("the weight matrix", weights)
     if matrix.shape[-1] < 2:
         require_vertices(matrix.shape[-1])
     _check_total(matrix)
@@ -173,7 +174,7 @@ def _checked_sparse(matrix: Any) -> Any:
         raise InputError(f"the weight matrix must be square, not {matrix.shape}")
     require_vertices(matrix.shape[0], matrix.nnz // 2)
     edges = sparse.coo_array(matrix)
-    weights = numbers("the edges' weights", edges.data)
+    weights = check_numbers("the edges' weights", edges.data)
     _check_total(weights)
     if edges.dtype.kind in "biu" and abs(weights).max(initial=0) < 2**63:
         weights = edges.data.astype(np.int64)
@@ -197,7 +198,7 @@ def from_edges(count: int, first: Any, second: Any, weights: Any, nodes: Any = N
     require_vertices(count, len(first))
     weights = np.asarray(weights)
     if weights.dtype.kind not in "biu":
-        weights = numbers("the edges' weights", weights)
+        weights = check_numbers("the edges' weights", weights)
     ends = np.concatenate([first, second]).astype(int), np.concatenate([second, first]).astype(int)
     return UserGraph(
         _checked_sparse(sparse.coo_array((np.tile(weights, 2), ends), (count,) * 2)), nodes

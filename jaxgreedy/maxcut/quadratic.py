@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 import numpy as np
 from scipy import sparse
 
-from ..errors import InputError, numbers
+from ..checks import check_numbers
+from ..errors import InputError
 from ..labelled import align_square, as_pandas, is_counting
 from ..results import Result, Table
 from .cut import cut
@@ -123,10 +124,10 @@ def _terms(h: Any, J: Any, binary: bool) -> Terms:
         variables = list(J.variables)
         linear, pairs, offset = J.to_numpy_vectors(variables)
         return Terms(
-            numbers("the model", linear),
+            check_numbers("the model", linear),
             pairs[0],
             pairs[1],
-            numbers("the model", pairs[2]),
+            check_numbers("the model", pairs[2]),
             variables,
             J.vartype.name == "BINARY",
             float(offset),
@@ -136,12 +137,12 @@ def _terms(h: Any, J: Any, binary: bool) -> Terms:
         return _named(h, J, binary)
     what = "Q" if binary else "J"
     matrix, names = align_square(what, J)
-    matrix = matrix if hasattr(matrix, "tocsr") else numbers(what, matrix)
+    matrix = matrix if hasattr(matrix, "tocsr") else check_numbers(what, matrix)
     if matrix.ndim != 2 or not 0 < matrix.shape[0] == matrix.shape[1]:
         raise InputError(f"{what} must be square, not of shape {matrix.shape}")
     pairs, variables = sparse.coo_array(matrix), names or list(range(matrix.shape[0]))
     linear = np.zeros(len(variables)) if h is None else _fields(h, variables, as_pandas(J))
-    return Terms(linear, pairs.row, pairs.col, numbers(what, pairs.data), names, binary)
+    return Terms(linear, pairs.row, pairs.col, check_numbers(what, pairs.data), names, binary)
 
 
 def _fields(h: Any, variables: list[Any], J: Any) -> np.ndarray:
@@ -153,8 +154,8 @@ def _fields(h: Any, variables: list[Any], J: Any) -> np.ndarray:
         h, known = _by_variable(h), set(variables)
         if strays := [name for name in h if name not in known]:
             raise InputError(f"h names the variable {strays[0]!r}, which J does not have")
-        return numbers("h", [h.get(name, 0) for name in variables])
-    linear = numbers("h", h)
+        return check_numbers("h", [h.get(name, 0) for name in variables])
+    linear = check_numbers("h", h)
     if linear.shape != (len(variables),):
         raise InputError(
             f"h must have a number for each of the {len(variables)} spins, not shape {linear.shape}"
@@ -189,7 +190,12 @@ def _named(h: Any, J: Mapping[Any, Any], binary: bool) -> Terms:
     if not index:
         raise InputError("the problem has no variables")
     first, second = (np.array([index[pair[end]] for pair in J], int) for end in (0, 1))
-    linear = numbers("h", [h.get(name, 0) for name in index])
+    linear = check_numbers("h", [h.get(name, 0) for name in index])
     return Terms(
-        linear, first, second, numbers("the pairs' weights", list(J.values())), list(index), binary
+        linear,
+        first,
+        second,
+        check_numbers("the pairs' weights", list(J.values())),
+        list(index),
+        binary,
     )

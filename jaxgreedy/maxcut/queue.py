@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from ..selection import argmin, get, lazy_argmin, ordered, put
+from ..runtime.selection import argmin, get, lazy_argmin, ordered, put
 from .graphs import Graph, Sparse, Vertex, fold_edges, zeros
 
 # Given a function that takes part of any per-vertex array, returns the costs of that part.

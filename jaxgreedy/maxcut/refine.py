@@ -11,8 +11,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from .. import runtime
-from ..selection import get, put
+from ..runtime import loops
+from ..runtime.selection import get, put
 from . import queue
 from .graphs import Graph, Size, add_row, isolated, product, zeros
 
@@ -35,7 +35,7 @@ def measure(graph: Graph, spins: Float[Array, " n"], n: Size = None) -> Sides:
         return (score, sums[1] + lost), None
 
     zero = jnp.zeros((), field.dtype)
-    return Sides(spins, field, *_two_sum(*runtime.scan(add, (zero, zero), len(spins), n)[0]))
+    return Sides(spins, field, *_two_sum(*loops.scan(add, (zero, zero), len(spins), n)[0]))
 
 
 def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:

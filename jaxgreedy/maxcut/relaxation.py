@@ -13,8 +13,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy import linalg, sparse
 
-from .. import runtime
-from ..compiled import jit
+from ..runtime import loops
+from ..runtime.compiled import jit
 from .blocks import Blocks, sweep
 from .colouring import Laid
 
@@ -43,7 +43,7 @@ def vectors(laid: Laid, seed: int, sweeps: int | None = None) -> np.ndarray:
     return state[0, laid.rows].astype(float)
 
 
-@jit(compiler_options=runtime.WIDE)
+@jit(compiler_options=loops.WIDE)
 def _descend(state: Float[Array, "1 n r"], count: Int[Array, " 1"], blocks: Blocks) -> Array:
     def unit(rows: Array) -> Array:
         return rows / jnp.sqrt(jnp.sum(rows**2, axis=1, keepdims=True) + 1e-30)
@@ -55,9 +55,9 @@ def _descend(state: Float[Array, "1 n r"], count: Int[Array, " 1"], blocks: Bloc
         def once(state: Array, _: Array) -> tuple[Array, None]:
             return sweep(blocks, state, turn), None
 
-        return runtime.scan(once, state, _AT_ONCE, count, small=False)[0]
+        return loops.scan(once, state, _AT_ONCE, count, small=False)[0]
 
-    return runtime.each(sweeps, state, count, shared=(blocks,))
+    return loops.each(sweeps, state, count, shared=(blocks,))
 
 
 def upper_bound(laid: Laid, found: np.ndarray, seed: int) -> float:

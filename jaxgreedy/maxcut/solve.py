@@ -11,9 +11,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from .. import memory, runtime
-from ..compiled import jit
 from ..progress import progress
+from ..runtime import backend, loops, memory
+from ..runtime.compiled import jit
+from ..runtime.parallel import checkpoint, in_parallel
 from .algorithms import Algorithm, bare, built_in, traced
 from .best import Best
 from .chunks import Chunk, Runs, plan
@@ -57,18 +58,18 @@ def solve_all(
         job = shuffle or restart, restart, chunk.runs(graphs), key, rounds
         if not (refine and chunk.long):
             return _run(algorithm, Attempt.refined if refine else Attempt.result, *job)
-        runs = runtime.checkpoint(_run(algorithm, Attempt.unfinished, *job))
+        runs = checkpoint(_run(algorithm, Attempt.unfinished, *job))
         while True:
-            sides, result, helped = runtime.checkpoint(_step(runs))
+            sides, result, helped = checkpoint(_step(runs))
             if not np.any(helped):
                 return result
             runs = runs._replace(sides=sides)
 
     best = [Best(graph, refine, compared=restarts > 1) for graph in graphs]
     size = max(chunk.memory for chunk in chunks)
-    if not runtime.on_cpu():
-        memory.require(size, "a chunk of graphs", "cut them on the CPU", memory.on_device())
-    results = runtime.in_parallel(run, chunks, size)
+    if not backend.current().on_host:
+        memory.require(size, "a chunk of graphs", "cut them on the CPU", backend.free_memory())
+    results = in_parallel(run, chunks, size)
     with closing(results), progress("cutting", len(chunks)) as report:
         for done, (sides, scores) in enumerate(results):
             members, count = chunks[done].members, len(chunks[done].starts)
@@ -79,7 +80,7 @@ def solve_all(
     return [one.side for one in best]
 
 
-@jit(static_argnums=(0, 1, 2, 3), compiler_options=runtime.NATIVE)
+@jit(static_argnums=(0, 1, 2, 3), compiler_options=loops.NATIVE)
 def _run(
     algorithm: Algorithm,
     finish: Callable[[Attempt], Any],
@@ -108,10 +109,10 @@ def _run(
         return finish(Attempt(graph, n, rank, measure(graph, jnp.where(trace.side, 1.0, -1.0), n)))
 
     shared = runs.graphs, runs.sizes, keys[:, 0], shuffles
-    return runtime.each(one, *runs.pairs, shared=shared, native=built_in(algorithm), used=runs.used)
+    return loops.each(one, *runs.pairs, shared=shared, native=built_in(algorithm), used=runs.used)
 
 
-@jit(compiler_options=runtime.NATIVE)
+@jit(compiler_options=loops.NATIVE)
 def _step(runs: Attempt) -> tuple[Sides, Any, Bool[Array, " runs"]]:
     """A pass at a time, so that a long refinement can be interrupted."""
 
@@ -119,7 +120,7 @@ def _step(runs: Attempt) -> tuple[Sides, Any, Bool[Array, " runs"]]:
         sides, helped = step(run.graph, run.sides, run.n)
         return sides, run._replace(sides=sides).result(), helped
 
-    return runtime.each(one, runs)
+    return loops.each(one, runs)
 
 
 def _shuffle(
@@ -136,7 +137,7 @@ def _shuffle(
         tagged = draws << 32 | places.astype(jnp.uint64)
         return (key, state[1][lax.sort(tagged, is_stable=False).astype(jnp.int32)]), None
 
-    order = runtime.scan(sort, (key, places), _rounds(size), jnp.int32(rounds))[0][1]
+    order = loops.scan(sort, (key, places), _rounds(size), jnp.int32(rounds))[0][1]
     return order, places.at[order].set(places, unique_indices=True)
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from .. import runtime
-from ..selection import get
+from ..runtime import loops
+from ..runtime.selection import get
 
 
 class Labelling(NamedTuple):
@@ -25,7 +25,7 @@ class Contraction(NamedTuple):
     def side(self) -> Bool[Array, " n"]:
         """True for the super vertex that holds vertex 0."""
         alone = jnp.arange(len(self.merges) + 2, dtype=jnp.int32)
-        groups, _ = runtime.fold(join, alone, self.merges)
+        groups, _ = loops.fold(join, alone, self.merges)
         return groups == groups[0]
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import runtime
 from ..errors import TooLarge
-from ..threads import single_threaded_blas
+from ..runtime.precision import with_x64
+from ..runtime.threads import single_threaded_blas
 from .bounds import working_set
-from .covariance.choose import choose
+from .covariance.selector import choose
 from .models.matrix import Matrix, is_stack
 from .plan import Plan, checked_bound
 
@@ -17,7 +17,7 @@ _EXACT = 8000  # sites, up to which the true inverse is worth some seconds to th
 _SECOND = 1.5e10  # operations
 
 
-@runtime.precise
+@with_x64
 def certify(plan: Plan, *, quick: bool = False) -> Plan:
     """The same plan, with the factorisation bound for its `upper_bound` if that is lower.
 
@@ -44,7 +44,7 @@ def certify(plan: Plan, *, quick: bool = False) -> Plan:
         covariance = choose(model, solver, problem.sensors, criterion.uses)
         form = criterion.determinant(covariance, own)
         with single_threaded_blas(small):
-            found.append(working_set.bound(covariance, own, form, model.places(indices), quick))
+            found.append(working_set.bound(covariance, own, form, model.rows(indices), quick))
     bound = np.minimum(np.reshape(found, np.shape(plan.value)), plan.upper_bound)
     gains = np.concatenate([np.asarray(plan.baseline)[..., None], plan.gains], axis=-1)
     bound = checked_bound(bound, gains)

@@ -6,12 +6,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from .. import runtime
 from ..errors import InputError
 from ..results import Result, Table
-from .covariance.choose import choose
+from ..runtime.precision import with_x64
+from .covariance.selector import choose
 from .criteria import CRITERIA, VarianceReduction
-from .criteria.lottery import Lottery
+from .criteria.random import RandomPlacement
 from .models.matrix import ModelLike, as_model, is_stack
 from .plan import Plan
 from .problem import Constraints, Problem, require_known
@@ -57,7 +57,7 @@ class Comparison(Result):
         ]
 
 
-@runtime.precise
+@with_x64
 def compare(model: ModelLike, k: int | None = None, **options: Unpack[Constraints]) -> Comparison:
     """Place k sensors in each of five ways, and give the error that each plan leaves.
 
@@ -79,7 +79,7 @@ def compare(model: ModelLike, k: int | None = None, **options: Unpack[Constraint
         raise refusals[0]
     baselines["spread"] = Spread(problem).best() if model.sites.axis_names else None
     with suppress(InputError):
-        baselines["random"] = Driver(Lottery(), covariance, problem).place(False)[0].places
+        baselines["random"] = Driver(RandomPlacement(), covariance, problem).place(False)[0].places
     for name, places in baselines.items():
         if places is not None:
             gains = (criterion := VarianceReduction()).gains(covariance, problem, places)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import jax
 import numpy as np
 
-from .. import runtime
-from ..errors import InputError, amount, whole
+from ..checks import check_integer, check_positive
+from ..errors import InputError
 from ..results import Result, Table
-from .models.kernels import Kernel
+from ..runtime.precision import with_x64
+from .gaussian.kernels import Kernel
 from .models.matrix import ModelLike, as_model
 from .models.process import GaussianProcess
 from .place import place
@@ -48,13 +49,13 @@ class Guarantee(Result):
         ]
 
 
-@runtime.precise
+@with_x64
 def guarantee(model: ModelLike, k: int | None = None, eps: float = 0.01) -> Guarantee:
     """Greedy's MI against k, with the certificate and MI >= (1 - 1/e)(OPT - k eps) beside it.
 
     By default k runs over the whole range on up to 1500 sites, and to 500 on more.
     """
-    model, eps = as_model(model), amount("eps", eps)
+    model, eps = as_model(model), check_positive("eps", eps)
     n = len(model.support)
     plan = place(model, (n if n <= _WHOLE_RANGE else 500) if k is None else k)
     if plan.indices.ndim > 1:
@@ -79,8 +80,15 @@ def mesh_width(eps: float, k: int, lipschitz: float, variance: float, noise: flo
     >>> f"{mesh_width(eps=0.01, k=10, lipschitz=6.0, variance=1.0, noise=0.1):.1e}"
     '1.6e-10'
     """
-    eps, k, noise = amount("eps", eps), whole("k", k, 1), amount("noise", noise, zero=True)
-    slope, prior = amount("the Lipschitz constant", lipschitz), amount("the variance", variance)
+    eps, k, noise = (
+        check_positive("eps", eps),
+        check_integer("k", k, 1),
+        check_positive("noise", noise, zero=True),
+    )
+    slope, prior = (
+        check_positive("the Lipschitz constant", lipschitz),
+        check_positive("the variance", variance),
+    )
     return eps * noise**3 / (4 * k * slope * prior * (noise + 2 * k**2 * prior + 6 * k**2 * noise))
 
 

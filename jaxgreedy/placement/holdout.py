@@ -8,24 +8,26 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import memory, runtime
-from ..errors import InputError, amount, whole
+from ..checks import check_integer, check_positive
+from ..errors import InputError
 from ..results import Result, Table
-from .covariance.choose import choose
+from ..runtime import memory
+from ..runtime.precision import with_x64
 from .covariance.posterior import Posterior
+from .covariance.selector import choose
 from .criteria import CRITERIA, as_criterion
-from .criteria.lottery import Lottery
-from .held_out import score_on
-from .models.cells import ABSENT
-from .models.choices import find
-from .models.empirical import empirical
+from .criteria.random import RandomPlacement
+from .learning.empirical import empirical
 from .models.model import Model
-from .models.readings import as_readings, last_stretch, still_reporting
-from .models.sites import Sites, SitesLike
 from .plan import Plan
 from .problem import Options, Problem, require_known
+from .reconstruction import score_on
 from .search.driver import Driver
 from .search.spread import Spread
+from .sites.lookup import ABSENT
+from .sites.readings import as_readings, last_stretch, still_reporting
+from .sites.sites import Sites, SitesLike
+from .sites.subsets import find
 from .solve import solve
 
 _DRAWS = 10
@@ -66,7 +68,7 @@ class Holdout(Result):
         return lines
 
 
-@runtime.precise
+@with_x64
 def holdout(
     readings: ArrayLike,
     k: int | None = None,
@@ -86,7 +88,7 @@ def holdout(
     values, sites = as_readings(readings, sites)
     job = f"a holdout on {values.size:,} readings"
     memory.require(64 * values.size, job, "use fewer times or sites")
-    held = round(amount("the held-out fraction", fraction) * len(values))
+    held = round(check_positive("the held-out fraction", fraction) * len(values))
     if not 1 <= held <= len(values) - 2:
         raise InputError(
             f"holding out {fraction:g} of {len(values)} times must leave one to test and two to "
@@ -114,7 +116,7 @@ def holdout(
 
     runs = {plan.criterion: [tested(plan.places, ks)]}
     others = [kind() for name, kind in CRITERIA.items() if name != plan.criterion]
-    for other in (*others, *(Lottery(seed=seed) for seed in range(_DRAWS))):
+    for other in (*others, *(RandomPlacement(seed=seed) for seed in range(_DRAWS))):
         curves = runs.setdefault(other.name, [])
         with suppress(InputError):  # at a tight spacing a baseline may run out of room
             driver = Driver(other, other.view(covariance, problem), problem)
@@ -145,6 +147,8 @@ def _among_the_live(model: Model, k: int | None, options: Options, live: np.ndar
     known: Options = {
         **options,
         "candidates": offered,
-        "existing": built[model.places(built) != ABSENT],
+        "existing": built[model.rows(built) != ABSENT],
     }
-    return Problem.of(model, None if k is None else whole("k", k, 1, sites.size), known, cap=True)
+    return Problem.of(
+        model, None if k is None else check_integer("k", k, 1, sites.size), known, cap=True
+    )

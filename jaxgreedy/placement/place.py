@@ -1,19 +1,19 @@
 """`place`: from a model and constraints to a plan."""
 
-from .. import runtime
+from ..runtime.precision import with_x64
 from .criteria import as_criterion
 from .criteria.criterion import Criterion
-from .models.choices import SomeSites
-from .models.gis import Region
-from .models.labels import PerSite
 from .models.matrix import ModelLike, as_model, is_stack
 from .plan import Plan
 from .problem import Constraints, Problem
+from .sites.gis import Region
+from .sites.labels import PerSite
+from .sites.subsets import SomeSites
 from .solve import solve
 from .stack import place_stack
 
 
-@runtime.precise
+@with_x64
 def place(
     model: ModelLike,
     k: int | None = None,

@@ -57,7 +57,7 @@ class Plan(Result):
     @property
     def places(self) -> np.ndarray:
         """Of all the sensors in the model's support, the existing ones first."""
-        return np.append(self.problem.existing, self.model.places(self.indices))
+        return np.append(self.problem.existing, self.model.rows(self.indices))
 
     @cached_property
     def error(self) -> Any:
@@ -65,12 +65,12 @@ class Plan(Result):
         if is_stack(self.model):
             pairs = zip(self.model.matrix, self.indices, strict=True)
             places = ((Matrix(m), np.append(self.existing, picks)) for m, picks in pairs)
-            return np.array([error_left(*each, self.problem.share) for each in places])
-        return error_left(self.model, self.places, self.problem.share)
+            return np.array([error_left(*each, self.problem.site_weights) for each in places])
+        return error_left(self.model, self.places, self.problem.site_weights)
 
     @property
     def error_in_words(self) -> str:
-        mean = "weighted mean" if np.ptp(self.problem.share) else "mean"
+        mean = "weighted mean" if np.ptp(self.problem.site_weights) else "mean"
         return f"the root of the {mean} variance left in the field, in the readings' units"
 
     @property

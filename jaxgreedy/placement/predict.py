@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import memory, runtime
-from ..errors import InputError, numbers, whole
+from ..checks import check_integer, check_numbers
+from ..errors import InputError
 from ..labelled import is_counting
-from .covariance.choose import choose
+from ..runtime import memory
+from ..runtime.precision import with_x64
 from .covariance.posterior import Posterior
-from .models.cells import ABSENT
-from .models.choices import SomeSites
-from .models.dimensions import time_dimension
-from .models.labels import sources
+from .covariance.selector import choose
 from .models.matrix import ModelLike, as_model, is_stack
 from .models.model import Model
-from .models.readings import with_labels
-from .models.sites import Grid, Sites
 from .problem import MAX_SENSORS
+from .sites.dimensions import time_dimension
+from .sites.labels import sources
+from .sites.lookup import ABSENT
+from .sites.readings import with_labels
+from .sites.sites import Grid, Sites
+from .sites.subsets import SomeSites
 
 
-@runtime.precise
+@with_x64
 def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[Any, Any]:
     """The field's mean and standard deviation at every site, given readings at `indices`.
 
@@ -37,7 +39,7 @@ def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[An
     if is_stack(model):
         raise InputError("predict takes one covariance, not a stack")
     indices, places = model.locate("indices", indices)
-    k = whole("the number of sensors", len(places), 1, MAX_SENSORS)
+    k = check_integer("the number of sensors", len(places), 1, MAX_SENSORS)
     array, time = _in_order(model.sites, indices, values)
     if array.ndim not in (1, 2) or array.shape[-1] != k:
         raise InputError(f"values must be (time, {k} sensors), not of shape {array.shape}")
@@ -67,7 +69,9 @@ def _in_order(sites: Sites, indices: np.ndarray, values: Any) -> tuple[np.ndarra
         if values.ndim == 2 and time is None and len(sites.shape) == 1:
             time = values.dims[0]
         snapshot = values if time is None else values.isel({time: 0}, drop=True)
-        array = numbers("values", values.transpose(*[time] * (time is not None), ...), gaps=True)
+        array = check_numbers(
+            "values", values.transpose(*[time] * (time is not None), ...), gaps=True
+        )
         array = array.reshape(*array.shape[: time is not None], -1)
         along = [c for c in snapshot.coords.values() if c.ndim]
         if snapshot.ndim == 1 and all(map(is_counting, along)):
@@ -111,14 +115,14 @@ def _labelled(model: Model, values: Any, time: Any, field: np.ndarray) -> Any:
     return type(values)(field, coords, [*times, "site"])
 
 
-@runtime.precise
+@with_x64
 def variance_left(model: Model, places: np.ndarray) -> np.ndarray:
     """At each place of the support, given sensors at some."""
     posterior = Posterior(choose(model, "auto", len(places), "columns"), places)
     return posterior.variance(posterior.root())
 
 
-@runtime.precise
+@with_x64
 def error_left(model: Model, places: np.ndarray, share: np.ndarray) -> float:
     covariance, share = choose(model, "auto", len(places), "columns").for_mean(share, places)
     posterior = Posterior(covariance, places)

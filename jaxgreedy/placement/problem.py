@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
-from ..errors import InputError, TooLarge, amount, whole
-from .models.cells import ABSENT
-from .models.choices import SomeSites, find
-from .models.gis import Region, inside
-from .models.labels import PerSite, per_site
+from ..checks import check_integer, check_positive
+from ..errors import InputError, TooLarge
 from .models.model import Model
-from .models.spacing import most_that_fit
-from .models.weights import shares
+from .sites.gis import Region, inside
+from .sites.labels import PerSite, per_site
+from .sites.lookup import ABSENT
+from .sites.packing import most_that_fit
+from .sites.subsets import SomeSites, find
+from .sites.weights import mean_weights
 
 if TYPE_CHECKING:
     from .criteria.criterion import Criterion
@@ -56,7 +57,7 @@ class Problem:
     existing: np.ndarray
     allowed: np.ndarray
     indices: np.ndarray  # by which to report each place: of twins, the one that the user meant
-    share: np.ndarray  # each place's weight in a mean over the field
+    site_weights: np.ndarray  # each place's weight in a mean over the field
     costs: np.ndarray | None = None
     budget: float | None = None
     spacing: float | None = None
@@ -76,7 +77,7 @@ class Problem:
             "existing": self.indices[self.existing],
             "candidates": None if everywhere else _in_short(offered.astype(np.int64)),
             "costs": None if self.costs is None else _in_short(self.costs[self.allowed]),
-            "weights": _in_short(self.share) if self.weighted else None,
+            "weights": _in_short(self.site_weights) if self.weighted else None,
             "budget": self.budget,
             "spacing": self.spacing,
             "solver": self.solver,
@@ -94,12 +95,12 @@ class Problem:
             indices[existing] = built
 
         if (spacing := options.get("spacing")) is not None:
-            spacing = amount("spacing", spacing, zero=True) or None
+            spacing = check_positive("spacing", spacing, zero=True) or None
             if spacing and not model.sites.axis_names:
                 raise InputError("spacing needs the sites' coordinates, and this model has none")
-        k, free = None if k is None else whole("k", k, 1), int(np.count_nonzero(allowed))
+        k, free = None if k is None else check_integer("k", k, 1), int(np.count_nonzero(allowed))
         if costs is not None:
-            budget, cheapest = amount("the budget", budget), np.sort(costs[allowed])
+            budget, cheapest = check_positive("the budget", budget), np.sort(costs[allowed])
             affordable = int((cheapest.cumsum() <= budget * (1 + SLACK)).sum())
             if not affordable:
                 raise InputError(
@@ -115,14 +116,24 @@ class Problem:
         if (k := min(k, free)) + len(existing) > MAX_SENSORS:
             raise TooLarge(f"a plan holds at most {MAX_SENSORS:,} sensors: give a smaller k")
         solver, weights = options.get("solver", "auto"), options.get("weights")
-        rest = shares(model, weights), costs, budget, spacing, solver, weights is not None
+        rest = (
+            mean_weights(model.sites, model.support, weights),
+            costs,
+            budget,
+            spacing,
+            solver,
+            weights is not None,
+        )
         return Problem(model, k, existing, allowed, indices, *rest)
 
     @staticmethod
     def given(model: Model, places: np.ndarray, weights: PerSite | None = None) -> "Problem":
         """Nothing to choose: only some sensors to value."""
-        whole("the number of sensors", len(places), 0, MAX_SENSORS)
-        none, share = np.zeros(len(model.support), bool), shares(model, weights)
+        check_integer("the number of sensors", len(places), 0, MAX_SENSORS)
+        none, share = (
+            np.zeros(len(model.support), bool),
+            mean_weights(model.sites, model.support, weights),
+        )
         return Problem(model, 0, places, none, model.support, share, weighted=weights is not None)
 
     def require_use_of_weights(self, criterion: "Criterion") -> None:
@@ -153,8 +164,8 @@ def _candidates(
     prices = None if prices is None else per_site(sites, "costs", prices, reach=0.5)
 
     indices = support.copy() if len(copies) else support
-    copies = copies[offered[copies] & (model.places(copies) != ABSENT)]
-    for copy, place in zip(copies, model.places(copies), strict=True):
+    copies = copies[offered[copies] & (model.rows(copies) != ABSENT)]
+    for copy, place in zip(copies, model.rows(copies), strict=True):
         cheaper = prices is not None and prices[copy] < np.nan_to_num(
             prices[indices[place]], nan=np.inf
         )

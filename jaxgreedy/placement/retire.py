@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import __version__, runtime
-from ..errors import InputError, amount, whole
+from .. import __version__
+from ..checks import check_integer, check_positive
+from ..errors import InputError
 from ..results import Result, Table, plain
-from .covariance.choose import choose
+from ..runtime.precision import with_x64
+from .covariance.selector import choose
 from .covariance.stations import among
-from .models.choices import SomeSites
-from .models.labels import PerSite, per_site
 from .models.matrix import ModelLike, as_model, is_stack
 from .models.model import Model
 from .problem import SLACK, Problem
 from .search.closing import Closing
+from .sites.labels import PerSite, per_site
+from .sites.subsets import SomeSites
 
 MAX_STATIONS = 4000
 
@@ -64,7 +66,7 @@ class Closures(Result):
         ]
 
 
-@runtime.precise
+@with_x64
 def retire(
     model: ModelLike,
     existing: SomeSites | None = None,
@@ -93,7 +95,7 @@ def retire(
     if (existing := model.reporting if existing is None else existing) is None:
         raise InputError("this model has no record to tell its stations by: give existing")
     indices, places = model.sensors("existing", existing)
-    whole("the number of stations", len(places), 1, MAX_STATIONS)
+    check_integer("the number of stations", len(places), 1, MAX_STATIONS)
     staying = model.sensors("keep", keep)
     if (strays := staying[0][~np.isin(staying[1], places)]).size:
         raise InputError(f"keep: site {model.sites.name(strays[0])} is not an existing station")
@@ -102,15 +104,15 @@ def retire(
     if (count is None) == (savings is None) or (savings is not None and prices is None):
         raise InputError("give either the number of stations to close, or costs and the savings")
     if savings is None:
-        count = whole("the number to close", count, 1, int(closable.sum()))
-    elif prices is not None and amount("savings", savings) > prices.sum() * (1 + SLACK):
+        count = check_integer("the number to close", count, 1, int(closable.sum()))
+    elif prices is not None and check_positive("savings", savings) > prices.sum() * (1 + SLACK):
         raise InputError(f"closing every station that may close saves only {prices.sum():g}")
 
     if model.sites.lon_lat:
         model.require_informative(len(places))
     problem = Problem.given(model, places, weights)
     covariance = choose(model, solver, len(places), "columns")
-    field, share = covariance.for_mean(problem.share, places)
+    field, share = covariance.for_mean(problem.site_weights, places)
     closing = Closing(among(field, places, share), problem, closable, prices, savings)
     closed, losses = closing.close(count)
     prior = share @ field.field_variances()

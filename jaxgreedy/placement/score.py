@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import runtime
 from ..errors import InputError
-from .covariance.choose import choose
+from ..runtime.precision import with_x64
+from .covariance.selector import choose
 from .criteria import as_criterion
 from .criteria.criterion import Criterion
-from .models.choices import SomeSites
-from .models.labels import PerSite
 from .models.matrix import ModelLike, as_model, is_stack
 from .problem import Problem
+from .sites.labels import PerSite
+from .sites.subsets import SomeSites
 
 
-@runtime.precise
+@with_x64
 def score(
     model: ModelLike,
     indices: SomeSites,

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import runtime
-from .covariance.choose import choose
+from ..runtime import backend
+from ..runtime.parallel import run_in_background
 from .covariance.covariance import Covariance
+from .covariance.selector import choose
 from .criteria.criterion import Criterion
 from .plan import Plan, checked_bound
 from .problem import Problem
@@ -46,7 +47,7 @@ def solve(
         return Spread(problem).best() if problem.model.sites.axis_names else None
 
     # Swaps move one sensor at a time, and so may stop short of a plain even spread.
-    even = runtime.meanwhile(evenly) if refine and criterion.covering else None
+    even = run_in_background(evenly) if refine and criterion.covering else None
     found = best(*map(valued, driver.place(refine)))
     if even:
         places = even.result()
@@ -85,7 +86,7 @@ def plan_of(
         solver=covariance.name,
         baseline=float(gains[:fixed].sum()),
         cost=None if problem.costs is None else float(problem.costs[places[fixed:]].sum()),
-        device=runtime.device_name(),
+        device=backend.device_name(),
         objective=criterion,
         problem=problem,
     )

@@ -9,10 +9,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from .. import memory, runtime
-from ..compiled import jit
 from ..errors import InputError
-from ..threads import one_at_a_time
+from ..runtime import backend, memory
+from ..runtime.compiled import jit
+from ..runtime.threads import one_at_a_time
 from .bounds.hadamard import tighten
 from .covariance import dense
 from .covariance.covariance import require_definite
@@ -72,15 +72,15 @@ def place_stack(problem: Problem, criterion: Criterion, refine: bool) -> Plan:
         refined=bool(refine),
         baseline=baseline,
         cost=None,
-        device=runtime.device_name(),
+        device=backend.device_name(),
         objective=criterion,
         problem=problem,
     )
 
 
 def _all_at_once(stack: np.ndarray, allowed: np.ndarray, k: int) -> list[np.ndarray]:
-    each, room = 40 * stack[0].size + 48 * k**2, memory.on_device()
-    size = min(len(stack), max(1, min(room // 2, 2**24 if runtime.on_cpu() else 2**32) // each))
+    each, room = 40 * stack[0].size + 48 * k**2, backend.free_memory()
+    size = min(len(stack), max(1, min(room // 2, backend.current().stack_bytes) // each))
     memory.require(
         size * each, f"a covariance of {stack.shape[1]:,} sites", "place each alone", room
     )

@@ -34,7 +34,7 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = "units of the readin
 def closures(result: Closures, ax: Axes | None = None, unit: str = "units of the readings") -> Axes:
     """What the kept stations leave, with those and the closed ones on top."""
     model, marks = result.model, {"kept": result.kept, "closed": result.closed}
-    return network(model, model.places(result.kept), marks, ax, unit)
+    return network(model, model.rows(result.kept), marks, ax, unit)
 
 
 def comparison(
@@ -76,7 +76,7 @@ def network(
         ax.set_aspect(page.aspect)
     for name, indices in marks.items():
         if len(indices):
-            x, y = (*page.at(indices), std[model.places(indices)])[:2]
+            x, y = (*page.at(indices), std[model.rows(indices)])[:2]
             size = float(np.clip(4000 / len(indices), 4, 36))
             style: dict[str, Any] = {
                 "edgecolors": "black",

@@ -5,9 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..placement.models.joined import Joined
-from ..placement.models.sites import Grid, Sites, western_edge
-from ..placement.models.weights import edges_of
+from ..placement.sites.joined import Joined
+from ..placement.sites.sites import Grid, Sites, western_edge
+from ..placement.sites.weights import edges_of
 
 _MOST_DOTS, _PIXELS = 3000, 600
 _OUTLINE = 200_000  # sites, which are enough to tell a region's extent

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy import runtime
 from jaxgreedy.asc import counting, streams
 from jaxgreedy.asc.gamma import gamma_counts
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
+from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
 
@@ -15,7 +15,7 @@ def as_integers(count):
 
 
 @pytest.mark.parametrize("name", literal.ALGORITHMS)
-@runtime.precise
+@with_x64
 def test_every_size_and_overlap_is_exact(name):
     n, key, random = 7, jax.random.key(1), np.random.default_rng(0)
     coins = np.asarray(jax.random.uniform(key, (n,), np.float32))
@@ -61,7 +61,7 @@ def test_measured_pairs_give_the_literal_means():
 
 
 @pytest.mark.parametrize("n", [5, 13])
-@runtime.precise
+@with_x64
 def test_gamma_sets_are_exact(n):
     random, cuts = np.random.default_rng(0), np.array(literal.all_cuts(n), float)
     gammas = np.array([0.0, 1, 2, 5, 20, 1000])
@@ -74,7 +74,7 @@ def test_gamma_sets_are_exact(n):
         np.testing.assert_array_equal(shared[0], within.all(axis=0).sum(axis=0))
 
 
-@runtime.precise
+@with_x64
 def test_the_unrolled_generator_is_jaxs_threefry():
     key = jax.random.key(123456789012)
     np.testing.assert_array_equal(streams.words(key, 100), jax.random.bits(key, (100,), np.uint64))

@@ -7,10 +7,10 @@ import pytest
 from scipy import sparse, stats
 
 import jaxgreedy as jg
-from jaxgreedy import runtime
 from jaxgreedy.asc.curves import Curve
 from jaxgreedy.asc.streams import trial_keys
 from jaxgreedy.asc.tally import Tally, add_up, fixed, group_count, group_of
+from jaxgreedy.runtime.precision import random_key, with_x64
 from tests import literal
 from tests.asc.drawn import copies
 
@@ -21,15 +21,15 @@ def blind(graph, key):
     return jg.Labelling(jnp.arange(len(graph)), jax.random.bernoulli(key, shape=(len(graph),)))
 
 
-@runtime.precise
+@with_x64
 def coins(count, n):
-    keys = [trial_keys(runtime.random_key(0), trial) for trial in range(count)]
+    keys = [trial_keys(random_key(0), trial) for trial in range(count)]
     return np.array(
         [[jax.random.uniform(c, (n,), jnp.float32) for c in (k.coins, k.other_coins)] for k in keys]
     )
 
 
-@runtime.precise
+@with_x64
 def tally_of(values, masters=1):
     trials = np.arange(len(values))
     groups = group_of(trials, masters), group_count(masters)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy import memory
-from jaxgreedy.io import Columns, read_stations, table
+from jaxgreedy.io import Columns, read_stations
+from jaxgreedy.io.tables import table
+from jaxgreedy.runtime import memory
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(units|commented|without a position|as gaps)")
 WHERE = [[-71.2, 44.1], [-71.9, 44.6], [-72.4, 43.8]]

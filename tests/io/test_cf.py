@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import jaxgreedy as jg
-from jaxgreedy.placement.models.readings import as_readings
+from jaxgreedy.placement.sites.readings import as_readings
 
 netCDF4 = pytest.importorskip("netCDF4")
 

@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 
 import jaxgreedy as jg
-from jaxgreedy.placement.models.readings import as_readings
+from jaxgreedy.placement.sites.readings import as_readings
 
 netCDF4 = pytest.importorskip("netCDF4")
 

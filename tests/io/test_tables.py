@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxgreedy as jg
-from jaxgreedy.io.cells import parse_angle
-from jaxgreedy.io.sheet import read_sheet
 from jaxgreedy.io.source import Form
+from jaxgreedy.io.tables.cells import parse_angle
+from jaxgreedy.io.tables.sheet import read_sheet
 
 SITES = "station,lon,lat\n007,-10.25,51.5\nB,8.5,53.75\nC,9,54\n"
 WIDE = "date,C,007,B\n2020-01-02,3.5,1.5,\n2020-01-13,6,4,5.25\n2020-02-01,9,7,8\n"

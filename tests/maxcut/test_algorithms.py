@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from jaxgreedy import InputError, runtime
+from jaxgreedy import InputError
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
 from jaxgreedy.maxcut.inputs import as_graph
+from jaxgreedy.runtime import backend, loops
+from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
 
@@ -15,12 +17,12 @@ def graphs(n, count=8):
     return np.array([literal.random_graph(random, n, kind) for kind in literal.GRAPH_KINDS * count])
 
 
-@runtime.precise
+@with_x64
 def run(name, batch, native):
     def solve(batch, key):
-        return runtime.each(ALGORITHMS[name], batch, shared=(key,), native=native)
+        return loops.each(ALGORITHMS[name], batch, shared=(key,), native=native)
 
-    return jax.device_get(jax.jit(solve, compiler_options=runtime.NATIVE)(batch, jax.random.key(0)))
+    return jax.device_get(jax.jit(solve, compiler_options=loops.NATIVE)(batch, jax.random.key(0)))
 
 
 def steps(trace, i):
@@ -38,7 +40,8 @@ def test_a_labelling_is_the_slides_own(name, native):
 
 @pytest.mark.parametrize(("native", "cpu"), [(True, True), (False, True), (False, False)])
 def test_ec_is_the_slides_own(native, cpu, monkeypatch):
-    monkeypatch.setattr(runtime, "on_cpu", lambda: cpu and jax.default_backend() == "cpu")
+    forms = backend.CPU if cpu and jax.default_backend() == "cpu" else backend.GPU
+    monkeypatch.setattr(backend, "current", lambda: forms)
     batch = graphs(11)
     for W, merges in zip(batch, run("ec", batch, native).merges, strict=True):
         history = literal.contraction(W)

@@ -10,13 +10,13 @@ import pytest
 from scipy import sparse
 
 import jaxgreedy as jg
-from jaxgreedy import runtime
 from jaxgreedy.maxcut import relaxation
 from jaxgreedy.maxcut.anneal import anneal
 from jaxgreedy.maxcut.colouring import lay
 from jaxgreedy.maxcut.effort import Seconds
 from jaxgreedy.maxcut.inputs import as_graph
 from jaxgreedy.maxcut.recombine import Recombiner
+from jaxgreedy.runtime import backend
 
 SPINS = np.array(list(product((-1, 1), repeat=12)))
 
@@ -87,7 +87,7 @@ def test_a_planted_cut_is_found_and_proved():
 def test_one_seed_gives_one_answer_in_any_batch_on_any_cores(monkeypatch):
     graphs = [nx.gnm_random_graph(200, 900, seed) for seed in range(3)]
     together = jg.cut(graphs, sweeps=20, seed=3)
-    monkeypatch.setattr(runtime, "cores", lambda: 1)
+    monkeypatch.setattr(backend, "cores", lambda: 1)
     assert [jg.cut(graph, sweeps=20, seed=3).side for graph in graphs] == together.side
     assert jg.cut(graphs[0], sweeps=20, seed=4).side != together.side[0]
 
@@ -123,8 +123,8 @@ def test_a_graph_without_edges():
 def test_the_pure_kernel_and_the_gpus_form_of_it(monkeypatch):
     graphs, key = np.array([small(0), small(3)], np.float32), jax.random.key(0)
     best = [weight(W, SPINS).max() for W in graphs]
-    for on_cpu in (True, False):
-        monkeypatch.setattr(runtime, "on_cpu", lambda on_cpu=on_cpu: on_cpu)
+    for forms in (backend.CPU, backend.GPU):
+        monkeypatch.setattr(backend, "current", lambda forms=forms: forms)
         kernel = jax.vmap(lambda W: anneal(W, key, sweeps=50))
         found = [
             weight(W, 2 * side - 1)

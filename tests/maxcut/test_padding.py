@@ -4,10 +4,10 @@ import pytest
 from scipy import sparse
 
 import jaxgreedy as jg
-from jaxgreedy import runtime
 from jaxgreedy.maxcut import chunks, solve
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
 from jaxgreedy.maxcut.inputs import as_graph
+from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
 
@@ -55,7 +55,7 @@ def test_refining_a_pass_at_a_time_changes_nothing(monkeypatch):
 
 
 @pytest.mark.parametrize("n", [2, 100, 1625, 1626, 2048])
-@runtime.precise
+@with_x64
 def test_a_padded_shuffle_is_jaxs_own(n):
     key = jax.random.key(n)
     order, rank = jax.jit(solve._shuffle, static_argnums=1)(

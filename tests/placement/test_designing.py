@@ -95,7 +95,7 @@ def test_cells_of_a_globe_weigh_their_area():
     globe = jg.Grid(np.arange(0, 361, 10), np.arange(-90, 91, 10), geographic=True)
     plan = jg.place(jg.GaussianProcess(globe, jg.Matern32(2000), 0.1), 20, "variance")
     latitudes = globe.coordinates(plan.model.support)[1]
-    assert plan.problem.share[latitudes > 60].sum() == pytest.approx(
+    assert plan.problem.site_weights[latitudes > 60].sum() == pytest.approx(
         (1 - np.sin(np.radians(65))) / 2, rel=1e-3
     )
     assert np.count_nonzero(abs(plan.sites[:, 1]) > 60) <= 3

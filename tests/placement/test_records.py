@@ -7,7 +7,7 @@ import xarray as xr
 from scipy.stats import multivariate_normal
 
 import jaxgreedy as jg
-from jaxgreedy.placement.models import likelihood
+from jaxgreedy.placement.gaussian import likelihood
 from tests import literal
 
 

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 import jaxgreedy as jg
 from jaxgreedy.placement.covariance import neighbourhoods, sampled
-from jaxgreedy.runtime import precise
+from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
 AXIS = np.linspace(0, 1, 30)
@@ -34,7 +34,7 @@ def test_stencils_find_the_neighbours_that_a_search_does(grid, length):
     model = jg.GaussianProcess(grid, jg.Matern12(length), 0.1)
     points = grid.positions(model.support)
     near = neighbourhoods.Neighbourhoods(model, model.kernel, points)
-    table, found = precise(near.precisions)(len(model.support))
+    table, found = with_x64(near.precisions)(len(model.support))
     apart, S = cdist(points.T, points.T), literal.covariance(model)
     reached = np.take_along_axis(apart, table, axis=1)
     np.testing.assert_allclose(reached[:, ::-1], np.sort(apart)[:, :33], atol=1e-9)

@@ -29,7 +29,7 @@ def test_cheap_instruments_leave_the_error_of_their_own_noise():
 def test_sites_are_split_into_the_groups_that_agree():
     model = jg.GaussianProcess([0, 0, 0, 0, 0, 1], KERNEL, [1, 2, 1, 2, 2, 1], [0, 0, 0, 0, 7, 0])
     assert model.support.tolist() == [0, 1, 4, 5]
-    assert model.places(np.arange(6)).tolist() == [0, 1, 0, 1, 2, 3]
+    assert model.rows(np.arange(6)).tolist() == [0, 1, 0, 1, 2, 3]
 
 
 def test_a_model_leaves_the_users_sites_alone():

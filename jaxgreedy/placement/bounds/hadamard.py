@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from ... import runtime
-from ...selection import ordered, unordered
+from ...runtime import backend
+from ...runtime.selection import ordered, unordered
 from ..covariance.structure import Part
 from ..criteria.criterion import Criterion, Relaxation
 from ..search.network import Network
@@ -51,7 +51,7 @@ def _by_largest(gain: Callable[[Array], Array], merits: Array, base: Array, boun
     def lowered() -> Array:
         return jnp.minimum(bounds, base + gain(_largest(merits, k)).cumsum())
 
-    if len(merits) % k or len(merits) < 2 * k or not runtime.on_cpu():
+    if len(merits) % k or len(merits) < 2 * k or not backend.current().dynamic_loops:
         return lowered()
     # Most prefixes lower nothing, which k values that are quick to find can often show.
     least = gain(

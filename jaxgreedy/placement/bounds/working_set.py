@@ -14,8 +14,8 @@ from ..covariance.covariance import Covariance, cholesky
 from ..covariance.posterior import Posterior
 from ..covariance.strata import in_groups, stratified_sample
 from ..criteria.criterion import Determinant
-from ..models.cells import ABSENT
 from ..problem import SLACK, Problem
+from ..sites.lookup import ABSENT
 from .factorisation import Simplex, ascend, tangent
 
 WHOLE = 250  # candidates, up to which the working set is all of them

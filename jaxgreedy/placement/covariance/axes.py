@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ...compiled import rounded
+from ...runtime.compiled import rounded
 
 _EPS = np.finfo(float).eps
 

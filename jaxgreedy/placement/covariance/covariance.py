@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float
 from scipy.linalg import lapack
 
-from ...compiled import jit
 from ...errors import InputError
+from ...runtime.compiled import jit
 from ..models.model import Model
 from ..problem import Problem
 from .elimination import Shifted

@@ -10,15 +10,16 @@ from jax import lax
 from jaxtyping import Array, Bool, Float
 from scipy.linalg import eigvalsh, lapack
 
-from ... import runtime
-from ...compiled import jit
 from ...progress import progress
-from ..models.kernels import Pairwise
+from ...runtime import backend
+from ...runtime.compiled import jit
+from ..gaussian.kernels import Pairwise
+from ..models.matrix import what_fits
 from ..models.model import Model
 from .covariance import Covariance, Need, Offer, shifted
 from .elimination import Shifted
 from .layout import Layout, listed, padded
-from .lowrank import Thin
+from .lowrank import LowRank
 from .structure import Cell, Eliminated, Structure
 
 QUICK = 4096  # sites, which take about a second
@@ -52,12 +53,12 @@ class Dense(Covariance):
         # A column of root.T @ root costs one pass over memory, and the whole product about n / 30.
         whole = n <= SMALL or n < 30 * self.need.sensors
         with progress(f"factorising {n:,} sites", None, slow=n > 5000):
-            if runtime.on_cpu():
+            if backend.current().on_host:
                 found = jax.device_put(_on_lapack(np.asarray(matrix), self.shift[:n], whole))
             else:
                 found = inverse_root(matrix, self.shift)
                 found = gram(found) if whole else found
-        return shifted(Stored(found) if whole else Thin(found, 1.0), np.zeros(1))
+        return shifted(Stored(found) if whole else LowRank(found, 1.0), np.zeros(1))
 
     def floor(self) -> np.ndarray:
         """A bare matrix does not say how much of it is noise, so this is its least eigenvalue."""
@@ -126,21 +127,13 @@ def _entries(kernel: Pairwise, points: Float[Array, "d n"], real: Bool[Array, " 
 
 def entry_bytes() -> int:
     """For each entry: the matrix, its factor or that factor's inverse, and scratch."""
-    return 32 if runtime.on_cpu() else 26
-
-
-def what_fits(room: int) -> str:
-    sites = int((max(room, 0) / entry_bytes()) ** 0.5)
-    return (
-        f"it would fit {sites:,} sites; for more, give a kernel or readings with positions, and "
-        "take the local solver"
-    )
+    return backend.current().dense_entry_bytes
 
 
 def zero_padded(matrix: np.ndarray, size: int) -> np.ndarray:
     if len(matrix) == size:
         return matrix
-    larger = runtime.aligned((size, size))
+    larger = backend.aligned((size, size))
     larger[: len(matrix), : len(matrix)] = matrix
     return larger
 
@@ -174,7 +167,7 @@ def _on_lapack(matrix: np.ndarray, shift: np.ndarray, whole: bool) -> np.ndarray
     JAX lacks `trtri`, which halves the time on 9000 sites.
     """
     n = len(shift)
-    root = runtime.aligned((n, n))
+    root = backend.aligned((n, n))
     root[:] = matrix[:n, :n]
     root.flat[:: n + 1] += shift
     invert = lapack.dpotri if whole else lapack.dtrtri

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from ...runtime import Pytree
+from ...runtime.pytree import Pytree
 from .structure import EVERYWHERE, Cell, Eliminated, Part, Slot, Structure
 
 Live = Bool[ArrayLike, ""]

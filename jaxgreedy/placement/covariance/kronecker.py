@@ -16,11 +16,11 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from ...compiled import rounded
-from ..models.cells import ABSENT
-from ..models.kernels import Kernel
+from ...runtime.compiled import rounded
+from ..gaussian.kernels import Kernel
 from ..models.model import Model
-from ..models.sites import Grid
+from ..sites.lookup import ABSENT
+from ..sites.sites import Grid
 from . import axes
 from .covariance import Covariance, Need, Offer, shifted
 from .dense import SMALL

@@ -7,9 +7,9 @@ from functools import cached_property
 import jax
 import numpy as np
 
-from ...compiled import rounded
-from ...runtime import aligned
-from ..models.cells import ABSENT
+from ...runtime.backend import aligned
+from ...runtime.compiled import rounded
+from ..sites.lookup import ABSENT
 
 TILED = 2**16  # sites, above which a step should not visit them all
 _SMALL = (256, 1024, 2048, 3072, 4096)

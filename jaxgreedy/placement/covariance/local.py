@@ -13,8 +13,8 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from ... import memory, runtime
-from ..models.kernels import Pairwise
+from ...runtime import backend, memory
+from ..gaussian.kernels import Pairwise
 from ..models.model import Model
 from ..problem import Problem
 from .covariance import WORST_CONDITION, Covariance, Need, Offer
@@ -54,7 +54,11 @@ class Local(Covariance):
         parts = jax.device_put(kernel), layout.put(points)
         structure = OnTheFly(*parts)
         if layout.tile:  # a GPU takes all sites at each step: laziness would wait for the host
-            structure = OnDemand(*parts, layout.tile) if runtime.on_cpu() else Recomputed(*parts)
+            structure = (
+                OnDemand(*parts, layout.tile)
+                if backend.current().dynamic_loops
+                else Recomputed(*parts)
+            )
         super().__init__(model, need, layout, structure)
 
     @cached_property
@@ -98,8 +102,11 @@ def offers(
     if np.min(model.sensor_noise + model.nugget) * WORST_CONDITION < variance:
         return []  # without noise the covariance may be singular
     n = len(model.support)
-    each, scratch = 100 + 24 * kernel.rows + 400 * need.inverse, 8 * min(n * need.sensors, _KEPT)
-    if not runtime.on_cpu():  # the search for neighbours stays on the host
+    each, scratch = (
+        100 + 24 * kernel.features + 400 * need.inverse,
+        8 * min(n * need.sensors, _KEPT),
+    )
+    if not backend.current().on_host:  # the search for neighbours stays on the host
         memory.require(each * n, f"the local solver on {n:,} sites", "take fewer sites")
         each -= 300 * need.inverse
         blocks = (6 if kernel.stationary else 10) * GPU_ENTRIES

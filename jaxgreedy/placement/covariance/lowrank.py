@@ -7,9 +7,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 
-from ... import runtime
-from ...compiled import jit, rounded
-from ...selection import get
+from ...runtime.compiled import jit
+from ...runtime.loops import sum_of_squares
 from ..models.model import Model
 from .covariance import Covariance, Need, Offer, shifted
 from .elimination import Shifted
@@ -19,14 +18,14 @@ from .structure import Cell, Eliminated, Structure
 BYTES = 32  # for each entry of the factor
 
 
-class Thin(Structure):
+class LowRank(Structure):
     """`sign * factor.T @ factor`. A column is kept as its r coefficients."""
 
     factor: Float[Array, "r n"]
     sign: Float[ArrayLike, ""]
 
     def diagonal(self) -> Array:
-        return column_squares(self.factor) * self.sign
+        return sum_of_squares(self.factor) * self.sign
 
     def column(self, cell: Cell) -> Array:
         return self.factor[:, cell]
@@ -49,12 +48,12 @@ class Thin(Structure):
         return jnp.einsum("rn,rn->n", inner(self.factor, quadrature) @ self.factor, self.factor)
 
 
-class Lowrank(Covariance):
+class LowRankCovariance(Covariance):
     name = "lowrank"
-    structure: Thin
+    structure: LowRank
 
     def invert(self) -> Shifted:
-        return shifted(Thin(_woodbury(self.structure.factor, self.shift), -1.0), 1 / self.shift)
+        return shifted(LowRank(_woodbury(self.structure.factor, self.shift), -1.0), 1 / self.shift)
 
     def spectrum(self, share: np.ndarray) -> np.ndarray:
         return np.linalg.eigvalsh(inner(self.structure.factor, self.layout.lay(share)))
@@ -66,28 +65,14 @@ def offer(
     """`factor` gives one of at most `rank` rows on a layout's cells, if there is one."""
     n = len(model.support)
 
-    def build() -> Lowrank | None:
+    def build() -> LowRankCovariance | None:
         found = factor(layout := listed(np.arange(n), n))
-        return None if found is None else Lowrank(model, need, layout, Thin(found, 1.0))
+        return (
+            None if found is None else LowRankCovariance(model, need, layout, LowRank(found, 1.0))
+        )
 
     remedy = "use fewer times or sites, or with a kernel the local solver"
     return Offer("lowrank", quick, BYTES * n * rank, lambda _: remedy, build)
-
-
-def padded_rank(rank: int, n: int) -> int:
-    return (
-        rounded(rank, 64, steps=2) if n <= 4096 else rounded(rank, 8, steps=4 if rank < 128 else 8)
-    )
-
-
-def column_squares(factor: Float[Array, "r n"], start: int = 0) -> Float[Array, " n"]:
-    """A CPU goes row by row: XLA's sum over the first axis would copy, at ten times the cost."""
-    if not runtime.on_cpu():
-        return (factor[start:] ** 2).sum(axis=0)
-    zero = jnp.zeros(factor.shape[1])
-    return lax.fori_loop(
-        start, len(factor), lambda r, total: total + get(factor, r) ** 2, zero, unroll=8
-    )
 
 
 @jit

@@ -7,15 +7,14 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from ... import runtime
-from ...compiled import jit
 from ...progress import progress
-from ...threads import one_at_a_time
-from ..models.cells import ABSENT, tree
-from ..models.kernels import Pairwise
+from ...runtime import backend
+from ...runtime.compiled import jit
+from ...runtime.threads import one_at_a_time
+from ..gaussian.kernels import Pairwise
 from ..models.model import Model
+from ..sites.lookup import ABSENT, tree
 from .layout import aligned
-from .on_the_fly import GPU_ENTRIES
 from .revised import last_precision
 from .stencils import fill_from_stencils
 
@@ -63,7 +62,7 @@ class Neighbourhoods:
         return self._solve(table, turns, usable & (turn[table] > turns[:, None]))
 
     def _nearest(self, places: np.ndarray, count: int) -> np.ndarray:
-        found = self.tree.query(self.tree.data[places], count, workers=runtime.cores())[1]
+        found = self.tree.query(self.tree.data[places], count, workers=backend.cores())[1]
         found = found.reshape(-1, count)
         # Where sites coincide, a site need not come first among its own neighbours, or at all.
         found = np.where(found == places[:, None], found[:, :1], found)
@@ -74,14 +73,14 @@ class Neighbourhoods:
         self, table: np.ndarray, rows: np.ndarray, usable: np.ndarray | None = None
     ) -> np.ndarray:
         each = table.shape[1] * (table.shape[1] + len(self.points))
-        size = max(1, (2**20 if runtime.on_cpu() else GPU_ENTRIES // 2) // each)
+        size = max(1, backend.current().neighbourhood_entries // each)
         parts: list[Array] = []
         by_site = np.ascontiguousarray(self.points.T)
         with progress("local kernels", len(rows)) as report:
             for start in range(0, len(rows), size):
                 chunk = np.resize(rows[start : start + size], size)
                 around = table[chunk]
-                points = runtime.aligned((*around.shape, by_site.shape[1]))
+                points = backend.aligned((*around.shape, by_site.shape[1]))
                 by_site.take(around, axis=0, out=points, mode="clip")
                 use = np.ones(around.shape, bool) if usable is None else usable[chunk]
                 parts.append(_each(self.kernel, points, self.noise[around], use))

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from ... import runtime
-from ...compiled import rounded
-from ..models.kernels import Pairwise
-from .lowrank import column_squares
+from ...runtime import backend
+from ...runtime.compiled import rounded
+from ...runtime.loops import sum_of_squares
+from ..gaussian.kernels import Pairwise
 from .structure import Cell, Eliminated, Part, Structure
 
 _NEAREST = 24  # sensors, in a rough variance
@@ -65,7 +65,7 @@ class Recomputed(OnTheFly):
     def _runs(self, columns: Array) -> tuple[Array, int]:
         """Where each run of cells starts, and their length."""
         n = self.points.shape[1]
-        run = math.gcd(n, _RUN if runtime.on_cpu() else rounded(GPU_ENTRIES // 2 // len(columns)))
+        run = math.gcd(n, rounded(backend.current().column_entries // len(columns), _RUN))
         return jnp.arange(0, n, run), run
 
     def _fields(self, columns: Array, weights: Array, part: Part) -> Array:
@@ -108,7 +108,7 @@ class OnDemand(Recomputed):
             def product(news: Array, some: Part) -> Array:
                 return news + some.of(rows.of(state.root), axis=1) @ some.of(entries)
 
-            return total + column_squares(state.fold(product, jnp.zeros_like(rows.of(entries))))
+            return total + sum_of_squares(state.fold(product, jnp.zeros_like(rows.of(entries))))
 
         return state.fold(add, jnp.zeros(points.shape[1]))
 

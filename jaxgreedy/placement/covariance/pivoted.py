@@ -8,16 +8,16 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 from scipy.linalg import lapack
 
-from ... import memory
-from ...compiled import jit
 from ...progress import progress
-from ..models.kernels import Kernel
+from ...runtime import backend, memory
+from ...runtime.compiled import jit, padded_rank
+from ...runtime.loops import sum_of_squares
+from ..gaussian.kernels import Kernel
 from ..models.model import Model
 from . import lowrank
 from .covariance import Need, Offer
 from .dense import SMALL
 from .layout import Layout, listed
-from .lowrank import column_squares, padded_rank
 
 ROUNDING = 2e-14  # the share of a site's variance that may be left over
 _BLOCK = 64
@@ -67,7 +67,7 @@ def pivoted_cholesky(
             return None
         job = f"the lowrank solver on {n:,} sites, at a rank over {sum(counts):,},"
         size = (lowrank.BYTES - 8) * n * (sum(counts) + _BLOCK)
-        memory.require(size, job, "take the local solver", memory.on_device())
+        memory.require(size, job, "take the local solver", backend.free_memory())
         odds = left / random.exponential(size=len(left))
         odds[left.argmax()] = np.inf
         shortlist = np.argpartition(-odds, _SHORTLIST - 1)[:_SHORTLIST]
@@ -113,7 +113,7 @@ def _subtract(rows: Array, weights: Array, block: Array) -> Array:
 @jit
 def _normalise(inverse: Array, rows: Array, real: Array) -> tuple[Array, Array]:
     rows = inverse @ rows * real[None]
-    return rows, column_squares(rows)
+    return rows, sum_of_squares(rows)
 
 
 @jit(donate_argnums=0)

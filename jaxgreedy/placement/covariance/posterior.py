@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.linalg import lapack
 
-from ...compiled import jit, rounded
-from ..models.likelihood import gap_patterns
+from ...runtime.compiled import jit, rounded
+from ..gaussian.likelihood import gap_patterns
 from ..models.model import MeanError
 from .covariance import Covariance, cholesky
 from .structure import Structure

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from ... import runtime
-from ...runtime import Pytree
-from ..models.kernels import Pairwise
+from ...runtime import loops
+from ...runtime.pytree import Pytree
+from ..gaussian.kernels import Pairwise
 from .elimination import Change, Live
 from .structure import EVERYWHERE, Cell, Part, Slot
 
@@ -65,6 +65,6 @@ class LocalPrecision(Pytree):
 
         near = self.neighbours[self.places[cell]]
         # Not `vmap` on a CPU, where a batch of factorisations in each of two threads deadlocks.
-        found = runtime.over(precision, self.cells[self.neighbours[near]])
+        found = loops.over(precision, self.cells[self.neighbours[near]])
         state = state._replace(diagonal=state.diagonal.at[self.cells[near]].set(found))
         return state, Change(jnp.zeros(0), jnp.zeros(len(state.cells)), found[-1])

@@ -9,10 +9,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float
 
-from ...compiled import jit, rounded
-from ..models.cells import ABSENT, tree
-from ..models.kernels import Pairwise
+from ...runtime.compiled import jit, rounded
+from ..gaussian.kernels import Pairwise
 from ..problem import Problem
+from ..sites.lookup import ABSENT, tree
 from . import dense
 from .covariance import Covariance, Need
 from .dense import Stored
@@ -26,7 +26,7 @@ _CHEAP = 256  # candidates from each class of cost
 _RUN = 1024  # targets whose columns are made at once
 
 
-class Weighed(Stored):
+class WeightedGram(Stored):
     """K among the candidates, and K W K, where W weighs the targets."""
 
     weighed: Float[Array, "n n"]
@@ -42,7 +42,7 @@ class Weighed(Stored):
 class Sampled(Covariance):
     name = "local"
     exact = False
-    structure: Weighed
+    structure: WeightedGram
 
     @property
     def nugget(self) -> float:
@@ -69,7 +69,7 @@ def sample(
         )
     coordinates = model.sites.coordinates(model.support)
     count = max(_TARGETS, 8 * need.sensors) * (1 if around is None else 3)
-    targets, share = stratified_sample(coordinates, problem.share, count)
+    targets, share = stratified_sample(coordinates, problem.site_weights, count)
     if around is None:
         layout = listed(np.union1d(problem.existing, _candidates(problem, coordinates)), n)
     else:
@@ -82,7 +82,7 @@ def sample(
         model,
         need,
         layout,
-        Weighed(
+        WeightedGram(
             _with_diagonal(dense.of_kernel(kernel, points, layout), layout.lay(model.nugget)),
             weighed,
         ),
@@ -122,7 +122,7 @@ def _representatives(
     if not problem.weighted or np.count_nonzero(offered) <= count:
         return stratified_sample(coordinates, offered, count)[0]
     even = stratified_sample(coordinates, offered, count // 4)[0]
-    wanted = stratified_sample(coordinates, problem.share, count)[0]
+    wanted = stratified_sample(coordinates, problem.site_weights, count)[0]
     if (closed := ~offered[wanted]).any():
         space, sites = problem.model.sites.in_space, np.flatnonzero(offered)
         nearest = tree(space(coordinates[:, sites])).query(space(coordinates[:, wanted[closed]]).T)

@@ -7,7 +7,7 @@ from .covariance import Covariance
 from .dense import zero_padded
 from .layout import listed
 from .posterior import Posterior
-from .sampled import Sampled, Weighed
+from .sampled import Sampled, WeightedGram
 
 _ENTRIES = 2**25  # of the columns that are held at once
 
@@ -27,4 +27,4 @@ def among(covariance: Covariance, places: np.ndarray, share: np.ndarray) -> Samp
     parts = (
         jax.device_put(zero_padded(m, len(layout.places))) for m in (posterior.among, products)
     )
-    return Sampled(covariance.model, covariance.need, layout, Weighed(*parts))
+    return Sampled(covariance.model, covariance.need, layout, WeightedGram(*parts))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..models.cells import ABSENT
-from ..models.kernels import Pairwise
+from ..gaussian.kernels import Pairwise
 from ..models.model import Model
-from ..models.sites import Grid
+from ..sites.lookup import ABSENT
+from ..sites.sites import Grid
 
 
 def fill_from_stencils(model: Model, kernel: Pairwise, table: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..models.cells import ABSENT
+from ..sites.lookup import ABSENT
 from .layout import in_tiles
 
 _CLASS_RATIO = 4  # Weights within this factor of each other may share a group.

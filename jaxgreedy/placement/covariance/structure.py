@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from ... import runtime
-from ...runtime import Pytree
+from ...runtime import backend
+from ...runtime.pytree import Pytree
 
 T = TypeVar("T")
 Cell = Int[ArrayLike, ""]
@@ -60,7 +60,11 @@ class Eliminated(NamedTuple):
 
     def fold(self, add: Callable[[T, Part], T], total: T) -> T:
         """Visit the slots in blocks, which spares a CPU those that are still free."""
-        if len(self.root) < 3 * _BLOCK or len(self.root) % _BLOCK or not runtime.on_cpu():
+        if (
+            len(self.root) < 3 * _BLOCK
+            or len(self.root) % _BLOCK
+            or not backend.current().dynamic_loops
+        ):
             return add(total, EVERYWHERE)
         blocks = -(-self.used // _BLOCK)
         return lax.fori_loop(

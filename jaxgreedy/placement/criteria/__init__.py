@@ -1,6 +1,6 @@
 """What a placement maximises, one criterion a file."""
 
-from ...errors import one_of
+from ...checks import check_choice
 from .criterion import Criterion
 from .entropy import Entropy
 from .information import MutualInformation
@@ -12,4 +12,4 @@ CRITERIA = {kind.name: kind for kind in (MutualInformation, Entropy, VarianceRed
 def as_criterion(criterion: str | Criterion) -> Criterion:
     if isinstance(criterion, Criterion):
         return criterion
-    return CRITERIA[one_of("criterion", criterion, CRITERIA)]()
+    return CRITERIA[check_choice("criterion", criterion, CRITERIA)]()

@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from ... import runtime
-from ...compiled import jit
-from ...runtime import Pytree
+from ...runtime import loops
+from ...runtime.compiled import jit
+from ...runtime.pytree import Pytree
 from ..covariance.covariance import Covariance, Use
 from ..covariance.elimination import Live, Shifted
 from ..covariance.structure import EVERYWHERE, Cell, Part, Slot
@@ -122,6 +122,6 @@ def _in_turn(criterion: Criterion, cells: Int[Array, " slots"], count: Slot) -> 
     def add(state: Any, slot: Array) -> tuple[Any, Array]:
         return criterion.add(state, slot.astype(int), cells[slot], True)
 
-    return runtime.scan(
-        add, criterion.start(len(cells)), len(cells), jnp.int32(count), small=False
-    )[1]
+    return loops.scan(add, criterion.start(len(cells)), len(cells), jnp.int32(count), small=False)[
+        1
+    ]

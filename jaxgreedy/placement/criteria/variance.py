@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array, Float
 
-from ...compiled import jit
+from ...runtime.compiled import jit
 from ..bounds.spectral import spectral
 from ..covariance.covariance import Covariance
 from ..covariance.elimination import Change, Live
@@ -41,16 +41,16 @@ class VarianceReduction(Criterion):
         return replace(
             self,
             matrix=covariance.matrix,
-            quadrature=_quadrature(covariance.structure, layout.lay(problem.share)),
+            quadrature=_quadrature(covariance.structure, layout.lay(problem.site_weights)),
             nugget=layout.put(nugget) if np.any(nugget) else None,
         )
 
     def gains(self, covariance: Covariance, problem: Problem, places: np.ndarray) -> np.ndarray:
         posterior = Posterior(covariance, places)
-        return posterior.explained(posterior.root(), problem.share)[1]
+        return posterior.explained(posterior.root(), problem.site_weights)[1]
 
     def ceilings(self, covariance: Covariance, problem: Problem) -> np.ndarray:
-        model, share = problem.model, problem.share
+        model, share = problem.model, problem.site_weights
         whole = share @ covariance.field_variances()
         if (eigenvalues := covariance.spectrum(share)) is None:
             return np.full(problem.sensors, whole)

@@ -9,7 +9,6 @@ Each product of two covariances is a covariance, so the whole is positive defini
 """
 
 from dataclasses import field
-from functools import cache
 from typing import Any, NamedTuple
 
 import jax
@@ -18,14 +17,13 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from ...compiled import jit, rounded
-from ...threads import one_at_a_time
-from ..covariance import dense, local, lowrank
-from ..covariance.covariance import Need, Offer
-from .kernels import Pairwise
+from ...runtime.compiled import jit, padded_rank, rounded
+from ...runtime.loops import sum_of_squares
+from ...runtime.threads import one_at_a_time
+from ..gaussian.kernels import Pairwise
+from ..learning.snapshots import Snapshots
 from .model import in_brief
 from .sample import Empirical
-from .snapshots import Snapshots
 
 _SITES, _SETS, _TIMES = 64, 12, 128  # each fold is tested on so many sets of sites, and times
 _STATIONS = 1000  # up to so many sites, each gets a variance of its own
@@ -58,14 +56,14 @@ class Blended(Pairwise):
         return self.blend.of(x[d + 1 :].T @ y[d + 1 :], jnp.outer(x[d], y[d]), distances)
 
     def diagonal(self, x: Array) -> Array:
-        sample = lowrank.column_squares(x, self.axes + 1)
+        sample = sum_of_squares(x, self.axes + 1)
         return self.blend.of(sample, x[self.axes] ** 2, jnp.zeros_like(sample))
 
     def in_lengths(self, points: Any) -> Any:
         return points[: self.axes]
 
     @property
-    def rows(self) -> int:
+    def features(self) -> int:
         return self.axes + 1 + self.rank
 
 
@@ -77,19 +75,27 @@ class Localised(Empirical):
     def nugget(self) -> np.ndarray:
         return self.noise + self.own + self.blend.scale * (1 - self.blend.share) * self.unseen
 
-    def offers(self, need: Need) -> list[Offer]:
-        (rank, n), positions = self.factor.shape, self.sites.positions(self.support)
-        variances, d = np.einsum("rs,rs->s", self.factor, self.factor) + self.unseen, len(positions)
-        kernel = Blended(self.blend, d, lowrank.padded_rank(rank, n))
+    @property
+    def variances(self) -> np.ndarray:
+        """The sample variance at each site of the support."""
+        return np.einsum("rs,rs->s", self.factor, self.factor) + self.unseen
 
-        @cache
-        def points() -> np.ndarray:
-            rows = np.zeros((kernel.rows, n), order="F")  # a site's column is read as a whole
-            rows[:d], rows[d], rows[d + 1 : d + 1 + rank] = positions, variances**0.5, self.factor
-            return rows
+    @property
+    def kernel(self) -> Blended:
+        """The covariance, less the nugget, as a function of two sites."""
+        d = len(self.sites.positions(self.support[:1]))
+        return Blended(self.blend, d, padded_rank(*self.factor.shape))
 
-        nearby = local.offers(self, need, kernel, points, variances.max())
-        return dense.or_else(nearby, self, need, kernel, points)
+    def pairwise(self) -> tuple[Blended, np.ndarray]:
+        """Return the kernel, and a column for each site of the support that it compares."""
+        kernel, (rank, n) = self.kernel, self.factor.shape
+        features, d = (
+            np.zeros((kernel.features, n), order="F"),
+            kernel.axes,
+        )  # A column is read whole.
+        features[:d], features[d] = self.sites.positions(self.support), self.variances**0.5
+        features[d + 1 : d + 1 + rank] = self.factor
+        return kernel, features
 
     def settings(self) -> dict[str, object]:
         return super().settings() | self.blend._asdict()

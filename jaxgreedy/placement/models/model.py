@@ -1,17 +1,14 @@
 """What every Gaussian model of a field has: its sites, a mean and a covariance."""
 
-from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import InputError, amount
-from .cells import ABSENT
-from .choices import SomeSites, find
-from .sites import Sites
-
-if TYPE_CHECKING:
-    from ..covariance.covariance import Need, Offer
+from ...checks import check_positive
+from ...errors import InputError
+from ..sites.lookup import ABSENT
+from ..sites.sites import Sites
+from ..sites.subsets import SomeSites, find
 
 
 class MeanError(NamedTuple):
@@ -20,7 +17,7 @@ class MeanError(NamedTuple):
     rows: np.ndarray  # its covariance with that at each of those
 
 
-class Model(ABC):
+class Model:
     """`support` lists, in rising order, the sites that the model covers."""
 
     sites: Sites
@@ -28,10 +25,6 @@ class Model(ABC):
     mean: float | np.ndarray = 0.0  # one number, or one for each site in the support
     noise: float | np.ndarray = 0.0  # likewise
     reporting: np.ndarray | None = None  # the sites that had readings when the record ended
-
-    @abstractmethod
-    def offers(self, need: "Need") -> list["Offer"]:
-        """The ways in which its covariance can be held, the best first."""
 
     @property
     def sensor_noise(self) -> float | np.ndarray:
@@ -50,7 +43,7 @@ class Model(ABC):
         """Unless the mean is known everywhere."""
         return None
 
-    def require_informative(self, k: int) -> None:  # noqa: B027
+    def require_informative(self, k: int) -> None:
         """Refuse a model under which k sensors could tell nothing of the other sites."""
 
     def settings(self) -> dict[str, object]:
@@ -62,7 +55,7 @@ class Model(ABC):
         noise = noise if np.ndim(self.noise) else {"noise": self.noise}  # type: ignore[dict-item]
         return {"kind": type(self).__name__, "sites": len(self.support), **noise, **self.settings()}
 
-    def places(self, indices: np.ndarray) -> np.ndarray:
+    def rows(self, indices: np.ndarray) -> np.ndarray:
         """Where in the support each site, or its twin, is. It may be ABSENT."""
         indices = self.sites.twins.original(indices)
         places = np.searchsorted(self.support, indices).clip(max=len(self.support) - 1)
@@ -71,7 +64,7 @@ class Model(ABC):
     def locate(self, what: str, chosen: SomeSites) -> tuple[np.ndarray, np.ndarray]:
         """The indices of some sites, and their places. Twins share a place."""
         indices = find(self.sites, what, chosen)
-        if (absent := indices[(places := self.places(indices)) == ABSENT]).size:
+        if (absent := indices[(places := self.rows(indices)) == ABSENT]).size:
             name = self.sites.name(absent[0])
             raise InputError(f"{what}: site {name} is masked or has no usable readings")
         values, counts = np.unique(indices, return_counts=True)
@@ -108,7 +101,7 @@ def on_support(
 
 def checked_noise(sites: Sites, support: np.ndarray, values: np.ndarray) -> float | np.ndarray:
     noise = on_support(sites, support, "noise", values)
-    amount("noise", float(np.min(noise)), zero=True)
+    check_positive("noise", float(np.min(noise)), zero=True)
     return noise
 
 

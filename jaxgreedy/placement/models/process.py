@@ -1,19 +1,18 @@
 """A field described by a kernel."""
 
 from dataclasses import fields, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
-from ...errors import InputError, amount
-from ..covariance import dense, kronecker, local, pivoted
-from ..covariance.covariance import Need, Offer
-from .covariates import Covariates, as_covariates, with_positions
-from .joined import Joined
-from .kernels import RBF, Kernel
-from .labels import PerSite, per_site
+from ...checks import check_positive
+from ...errors import InputError
+from ..gaussian.kernels import RBF, Kernel
+from ..sites.covariates import Covariates, as_covariates, with_positions
+from ..sites.joined import Joined
+from ..sites.labels import PerSite, per_site
+from ..sites.sites import Sites, SitesLike, as_sites
 from .model import MeanError, Model, checked_noise, in_brief, on_support
-from .sites import Sites, SitesLike, as_sites
 from .spacing import require_correlated_sites
 from .trend import Trend
 
@@ -116,12 +115,9 @@ class GaussianProcess(Model):
     def sensor_noise(self) -> float | np.ndarray:
         return self.noise
 
-    def offers(self, need: Need) -> list[Offer]:
-        kernel, points = self.kernel, cache(lambda: self.sites.positions(self.support))
-        nearby = local.offers(self, need, kernel, points, kernel.variance)
-        thin = [pivoted.offer(self, need, kernel, points)] if np.all(self.noise) else []
-        whole = dense.or_else(nearby, self, need, kernel, points, thin)
-        return [*kronecker.offers(self, kernel, need), *whole]
+    def pairwise(self) -> tuple[Kernel, np.ndarray]:
+        """Return the kernel, and a column for each site of the support that it compares."""
+        return self.kernel, self.sites.positions(self.support)
 
     @property
     def _places(self) -> np.ndarray:
@@ -138,7 +134,7 @@ class GaussianProcess(Model):
 def checked_kernel(kernel: Kernel, sites: Sites) -> Kernel:
     if not isinstance(kernel, Kernel):
         raise InputError(f"the kernel must be an instance such as {RBF(0.1)}, not {kernel!r}")
-    lengths = [amount("the kernel's length", length) for length in np.ravel(kernel.length)]
+    lengths = [check_positive("the kernel's length", length) for length in np.ravel(kernel.length)]
     axes = len(sites.axis_names)
     if not axes:
         raise InputError("a kernel needs the sites' coordinates")
@@ -146,6 +142,6 @@ def checked_kernel(kernel: Kernel, sites: Sites) -> Kernel:
         raise InputError("on the Earth a kernel has one length, in km, and no third axis")
     if len(lengths) not in (1, axes):
         raise InputError(f"the kernel has {len(lengths)} lengths for {axes} axes")
-    variance = amount("the kernel's variance", kernel.variance)
+    variance = check_positive("the kernel's variance", kernel.variance)
     length = np.array(lengths) if len(lengths) > 1 else lengths[0]
     return replace(kernel, length=length, variance=variance)

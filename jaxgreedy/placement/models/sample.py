@@ -1,14 +1,10 @@
 """The sample covariance of a record, plus noise."""
 
-import jax
 import numpy as np
 
-from ..covariance import dense, lowrank
-from ..covariance.covariance import Need, Offer
-from ..covariance.layout import Layout
+from ..learning.snapshots import Snapshots, components
+from ..sites.sites import Sites
 from .model import Model, in_brief
-from .sites import Sites
-from .snapshots import Snapshots, components
 
 _NOISE_SHARES = np.geomspace(1e-6, 1, 49)  # of the mean variance
 
@@ -34,18 +30,6 @@ class Empirical(Model):
     @property
     def nugget(self) -> np.ndarray:
         return self.noise + self.unseen
-
-    def offers(self, need: Need) -> list[Offer]:
-        rank, n = self.factor.shape
-
-        def factor(layout: Layout) -> jax.Array:
-            more = lowrank.padded_rank(rank, n) - rank
-            return layout.put(np.pad(self.factor, ((0, more), (0, 0))))
-
-        whole = dense.offer(self, need, lambda layout: dense.gram(factor(layout)), quick=True)
-        if not np.all(self.noise):
-            return [dense.for_lack_of_noise(whole, self)]
-        return [lowrank.offer(self, need, rank, factor, quick=2 * rank < n), whole]
 
     def settings(self) -> dict[str, object]:
         return {"rank": len(self.factor)}

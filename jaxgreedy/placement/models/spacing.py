@@ -3,28 +3,14 @@
 import numpy as np
 
 from ...errors import InputError
-from .cells import tree
-from .kernels import Kernel
-from .sites import Sites
+from ..gaussian.kernels import Kernel
+from ..sites.lookup import tree
+from ..sites.sites import Sites
 
 # Two sites that correlate less than this share under 1e-8 nats, which is near the size of a tie.
 _LEAST_CORRELATION = 1e-4
 _SURELY_CORRELATED = 2.0  # Lengths. Each built-in kernel is still above 0.13 at this distance.
 _GLANCE = 2**14  # Sites whose distances to the next in the list are looked at first.
-
-
-def most_that_fit(positions: np.ndarray, spacing: float) -> int:
-    """Return an upper bound on how many of some positions can keep a spacing from each other.
-
-    A cube whose diagonal is shorter than the spacing holds at most one of them.
-
-    >>> most_that_fit(np.linspace(0, 1, 1000)[None], 0.3)
-    4
-    """
-    side = spacing * (1 - 1e-6) / np.sqrt(len(positions))
-    cubes = np.floor((positions - positions.min(axis=1, keepdims=True)) / side)
-    ordered = cubes[:, np.lexsort(cubes)]
-    return 1 + int(np.count_nonzero(np.diff(ordered, axis=1).any(axis=0)))
 
 
 def require_correlated_sites(kernel: Kernel, sites: Sites, support: np.ndarray, k: int) -> None:

@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from ... import runtime
-from .cells import ABSENT, tree
-from .kernels import Matern12
-from .learning import learn
+from ...runtime.precision import with_x64
+from ..gaussian.hyperparameters import learn
+from ..gaussian.kernels import Matern12
+from ..sites.lookup import ABSENT, tree
 from .model import MeanError
 
 _MOST = 1500  # stations to krige from; of more, a sample
@@ -37,7 +37,7 @@ class Trend:
     plane_only: bool = False  # for one snapshot, whose detail is the field and not its mean
     learnt: tuple[float, float, float] | None = None  # the rough field's length and variance; own
 
-    @runtime.precise
+    @with_x64
     def settings(self) -> tuple[float, float, float]:
         if self.learnt is None:
             some, spread = self._some, float(self.means.var())

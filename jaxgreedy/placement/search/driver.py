@@ -6,10 +6,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from ... import runtime
-from ...compiled import jit
 from ...errors import InputError
 from ...progress import progress
+from ...runtime import backend
+from ...runtime.compiled import jit
 from ..bounds.hadamard import tighten
 from ..covariance.covariance import Covariance
 from ..criteria.criterion import Criterion
@@ -81,7 +81,7 @@ class Driver:
 
     def _greedy(self, search: Search) -> Network:
         fixed, k, criterion = len(self.problem.existing), self.problem.k, search.criterion
-        lazily = self.layout.tile and criterion.diminishing and runtime.on_cpu()
+        lazily = self.layout.tile and criterion.diminishing and backend.current().dynamic_loops
         strategy = Lazy(self.covariance.structure.rough) if lazily else Greedy()
         each_step = not lazily and len(self.layout.places) <= _CERTIFY_EVERY_STEP
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from ...selection import argmin, first, get, put
+from ...runtime.selection import argmin, first, get, put
 from ..covariance.elimination import Live
 from ..covariance.structure import Part
 from .network import Network, Search, Strategy

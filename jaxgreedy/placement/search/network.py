@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from ...runtime import Pytree
+from ...runtime.pytree import Pytree
 from ..covariance.elimination import Live
 from ..covariance.structure import EVERYWHERE, Cell, Part, Slot
 from ..criteria.criterion import Criterion

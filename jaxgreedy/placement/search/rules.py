@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from ...runtime import Pytree
+from ...runtime.pytree import Pytree
 from ..covariance.layout import Layout
 from ..covariance.structure import EVERYWHERE, Cell, Part
 from ..problem import SLACK, Problem

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...progress import progress
 from ..covariance.covariance import Covariance
-from ..models.cells import tree
+from ..sites.lookup import tree
 from .network import Network, Search
 from .steps import Run, fused, take_steps
 from .swaps import NearSwaps, Swaps, Tiles, survey

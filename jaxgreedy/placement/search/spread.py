@@ -5,8 +5,8 @@ from bisect import bisect_left
 import numpy as np
 
 from ..covariance.strata import stratified_sample
-from ..models.cells import tree
 from ..problem import SLACK, Problem
+from ..sites.lookup import tree
 
 _SAMPLE, _ROUNDS = 2**15, 100
 
@@ -18,7 +18,9 @@ class Spread:
         sites, support = problem.model.sites, problem.model.support
         self.problem, self.points = problem, sites.positions(support).T
         most = max(_SAMPLE // (16 if quick else 1), 16 * problem.sensors)
-        sample, self.weights = stratified_sample(sites.coordinates(support), problem.share, most)
+        sample, self.weights = stratified_sample(
+            sites.coordinates(support), problem.site_weights, most
+        )
         self.sample, self.rounds = self.points[sample], _ROUNDS // (10 if quick else 1)
         self.offered = np.flatnonzero(problem.allowed)
         self.candidates = tree(self.points[self.offered].T)

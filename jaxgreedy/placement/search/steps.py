@@ -3,18 +3,15 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from ... import runtime
-from ...compiled import jit
+from ...runtime import backend, loops
+from ...runtime.compiled import jit
 from ..bounds.hadamard import tighten
 from ..covariance.layout import TILED
-from ..covariance.structure import Slot
 from .network import Network, Search, Strategy
 
 CHUNK = 50
-_GPU_STEPS = 10
 
 
 class Run(NamedTuple):
@@ -23,8 +20,8 @@ class Run(NamedTuple):
     bounds: Float[Array, " slots"] | None = None  # tightened before each step, if they are here
 
 
-def advance(strategy: Strategy, search: Search, run: Run, count: Slot) -> Run:
-    """Take `count` steps. A GPU, which must not wait for the host, takes up to `_GPU_STEPS`."""
+def advance(strategy: Strategy, search: Search, run: Run, count: Int[Array, ""]) -> Run:
+    """Take `count` steps. A GPU, which must not wait for the host, takes a fixed number."""
 
     def step(number: Array, run: Run) -> Run:
         network, memory, bounds = run
@@ -33,13 +30,13 @@ def advance(strategy: Strategy, search: Search, run: Run, count: Slot) -> Run:
         return Run(*strategy.step(search, network, memory, number < count), bounds)
 
     # One step more, which does nothing, certifies the last prefix.
-    steps = count if runtime.on_cpu() else _GPU_STEPS
-    return lax.fori_loop(0, steps + int(run.bounds is not None), step, run)
+    extra = int(run.bounds is not None)
+    return loops.repeat(count + extra, backend.current().greedy_steps + extra, step, run)
 
 
-fused = partial(jit, compiler_options=runtime.FUSED)
+fused = partial(jit, compiler_options=loops.FUSED)
 _advance = fused(advance, donate_argnames="run")
-_advance_small = jit(advance, donate_argnames="run", compiler_options=runtime.SERIAL)
+_advance_small = jit(advance, donate_argnames="run", compiler_options=loops.SERIAL)
 
 
 @fused
@@ -48,10 +45,10 @@ def start(strategy: Strategy, search: Search, network: Network) -> Any:
 
 
 def take_steps(strategy: Strategy, search: Search, run: Run, count: int) -> Run:
-    most = CHUNK if runtime.on_cpu() else _GPU_STEPS
+    most = backend.current().greedy_steps
     kernel = _advance if len(search.rules.allowed) > TILED else _advance_small
     for done in range(0, count, most):
         run = kernel(strategy, search, run, min(most, count - done))
-        if runtime.on_cpu():  # so that Ctrl-C does not wait for a queue of chunks
+        if backend.current().dynamic_loops:  # so that Ctrl-C does not wait for a queue of chunks
             run.network.filled.block_until_ready()
     return run

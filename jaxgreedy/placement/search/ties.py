@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from ... import runtime
-from ...selection import first, ordered, unordered
+from ...runtime import backend
+from ...runtime.selection import first, ordered, unordered
 from .network import CLOSED, Network
 from .rules import Rules
 
@@ -53,7 +53,7 @@ def approach(
     """`nearest`, with the sensors in a range of slots."""
     if nearest is None:
         return None
-    if not runtime.on_cpu():  # a loop of unknown length would wait for the host
+    if not backend.current().dynamic_loops:  # a loop of unknown length would wait for the host
         slots = jnp.arange(len(network.cells))[:, None]
         distances = jax.vmap(rules.squared_distances)(network.cells)
         return jnp.minimum(

@@ -1,0 +1,1 @@
+"""Tables of sites and of readings, as text or as workbooks."""

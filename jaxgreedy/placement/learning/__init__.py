@@ -1,0 +1,1 @@
+"""Models from readings: `empirical` and `fit`."""
