@@ -31,19 +31,23 @@ LINES = [
 
 
 def rows() -> Iterator[Row]:
-    jax = _times("-c", "import jax; jax.devices()")[1]
-    yield Row("starting JAX", seconds(jax))
-    yield Row("`--help`", seconds(_times("-m", "jaxgreedy", "--help")[1]))
+    """Time each line, leaving out those that need published data if there is none."""
+    _, starting_jax = _time_cold_and_warm("-c", "import jax; jax.devices()")
+    yield Row("starting JAX", seconds(starting_jax))
+    _, showing_help = _time_cold_and_warm("-m", "jaxgreedy", "--help")
+    yield Row("`--help`", seconds(showing_help))
     for line in LINES:
         if DATA or "DATA" not in line:
-            first, again = _times("-m", "jaxgreedy", *line.split())
-            yield Row(f"`{line.replace('DATA/', '')}`", f"{seconds(first)}, then {seconds(again)}")
+            cold, warm = _time_cold_and_warm("-m", "jaxgreedy", *line.split())
+            yield Row(f"`{line.replace('DATA/', '')}`", f"{seconds(cold)}, then {seconds(warm)}")
 
 
-def _times(*arguments: str) -> tuple[float, float]:
-    """With an empty compilation cache of its own, and then with what that run left in it."""
+def _time_cold_and_warm(*arguments: str) -> tuple[float, float]:
+    """Time Python with an empty compilation cache, and then with what that run left in it."""
     command = [sys.executable, *(word.replace("DATA", str(DATA)) for word in arguments)]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"XDG_CACHE_HOME": cache}
         run = partial(subprocess.run, command, env=environment, capture_output=True, check=True)
-        return timed(run, 1, warm=False)[0], timed(run, 2, warm=False)[0]
+        cold, _ = timed(run, 1, warm=False)
+        warm, _ = timed(run, 2, warm=False)
+    return cold, warm

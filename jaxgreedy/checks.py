@@ -1,5 +1,10 @@
-"""The checks of arguments that every driver shares."""
+"""The checks of arguments that every driver shares.
 
+Each takes the argument's name for its message, returns the value in a plain type, and raises
+`InputError` if the value will not do.
+"""
+
+import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
@@ -9,11 +14,16 @@ import numpy as np
 
 from .errors import InputError
 
-ASYMMETRY = {4: 1e-6, 8: 1e-10}  # that rounding explains, by the bytes of a float
+# The relative asymmetry that rounding can explain, by the bytes of a float. It is about 8 units in
+# the last place of a float32, and leaves a float64 room for the error of a long computation.
+ASYMMETRY = {4: 1e-6, 8: 1e-10}
+
+_BLAS_ENTRIES = 2**20  # An array of so many entries repays the waking of BLAS's threads.
+_TILE = 256  # A transpose is only quick while it stays in the processor's cache.
 
 
-def check_integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    """`value` as an int from `least` to `most`."""
+def check_integer(name: str, value: object, least: int, most: float = math.inf) -> int:
+    """Return `value` as an int, if it is a whole number from `least` to `most` and not a bool."""
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         value = value.item()
     if (
@@ -27,35 +37,47 @@ def check_integer(name: str, value: Any, least: int, most: float = math.inf) -> 
 
 
 def check_positive(name: str, value: Any, *, zero: bool = False) -> float:
-    """`value` as a finite float above zero, or at zero where that is allowed."""
+    """Return `value` as a float, if it is finite and positive. With `zero` it may be 0 too."""
     number = np.asarray(value).item() if np.ndim(value) == 0 else value
-    if not isinstance(number, Real) or not 0 <= float(number) < math.inf or not (number or zero):
-        kind = "zero or positive" if zero else "positive"
-        raise InputError(f"{name} must be a finite number, {kind}, not {value!r}")
-    return float(number)
+    if isinstance(number, Real):
+        real = float(number)
+        if math.isfinite(real) and (real >= 0 if zero else real > 0):
+            return real
+    kind = "zero or positive" if zero else "positive"
+    raise InputError(f"{name} must be a finite number, {kind}, not {value!r}")
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
-    """`value` in lower case, if it is among the choices."""
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` in lower case, if it is among the choices."""
     if not isinstance(value, str) or value.lower() not in choices:
         raise InputError(f"unknown {name} {value!r}: choose from {', '.join(choices)}")
     return value.lower()
 
 
 def by_name(kind: str, given: Any, named: Callable[[Any], tuple[str, Any]]) -> dict[str, Any]:
-    """From a name or a function, a list of them or a dict. `named` resolves one."""
+    """Gather one thing or several, such as algorithms, into a dict by their names.
+
+    Args:
+        kind: what the things are, for a message.
+        given: a name or a function, an iterable of those, or a mapping from new names to them.
+        named: resolves one name or function into its name and the thing itself.
+
+    >>> by_name("colour", ["red", "blue"], lambda name: (name, len(name)))
+    {'red': 3, 'blue': 4}
+    """
     if isinstance(given, Mapping):
         found = [(str(name), named(one)[1]) for name, one in given.items()]
+    elif isinstance(given, str) or callable(given) or not isinstance(given, Iterable):
+        found = [named(given)]
     else:
-        many = isinstance(given, Iterable) and not isinstance(given, str) and not callable(given)
-        found = [*map(named, given if many else [given])]
+        found = [named(one) for one in given]
     if not found or len(dict(found)) < len(found):
         raise InputError(f"give one {kind} or more, each under a name of its own")
     return dict(found)
 
 
 def check_numbers(name: str, value: Any, *, gaps: bool = False) -> np.ndarray:
-    """`value` as a float64 array that is finite, apart from NaN where gaps are allowed."""
+    """Return `value` as a float64 array, if it is finite. With `gaps` it may hold NaN too."""
     try:
         if np.iscomplexobj(value):
             raise TypeError("they are complex")
@@ -64,7 +86,8 @@ def check_numbers(name: str, value: Any, *, gaps: bool = False) -> np.ndarray:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
-    large = array.size > 2**20 and array.flags.c_contiguous  # enough to repay waking BLAS's threads
+    # A finite sum of squares shows that every entry is finite, and needs no temporary array.
+    large = array.size > _BLAS_ENTRIES and array.flags.c_contiguous
     if large and not gaps and np.isfinite(np.vdot(array, array)):
         return array
     bad = np.isinf(array) if gaps else ~np.isfinite(array)
@@ -76,30 +99,41 @@ def check_numbers(name: str, value: Any, *, gaps: bool = False) -> np.ndarray:
 
 
 def check_symmetric(name: str, value: Any) -> np.ndarray:
-    """`value` as a finite float64 matrix, or a stack of them, symmetric to its own rounding."""
-    single = getattr(value, "dtype", None) == np.float32
+    """Return `value` as a finite float64 matrix or stack, if it is symmetric to its rounding."""
+    float_bytes = 4 if getattr(value, "dtype", None) == np.float32 else 8
     matrix = check_numbers(name, value)
     if matrix.ndim not in (2, 3) or matrix.shape[-1] != matrix.shape[-2] or not matrix.size:
         raise InputError(f"{name} must be square, (n, n) or (batch, n, n), not {matrix.shape}")
-    stack, n = matrix.reshape(-1, *matrix.shape[-2:]), matrix.shape[-1]
-    tile = 256  # a transpose is only quick while it stays in the cache
-    run = max(1, (tile // n) ** 2)
-    for b, i, j in np.ndindex(-(-len(stack) // run), -(-n // tile), -(-n // tile)):
-        if j < i:
-            continue
-        some = stack[b * run : (b + 1) * run]
-        rows, columns = slice(i * tile, (i + 1) * tile), slice(j * tile, (j + 1) * tile)
-        upper, lower = some[:, rows, columns], some[:, columns, rows].mT
-        if np.array_equal(upper, lower):
-            continue
-        scale = np.maximum(abs(upper).max((1, 2)), abs(some.diagonal(0, 1, 2)).max(1))
-        off = abs(upper - lower) > ASYMMETRY[4 if single else 8] * scale[:, None, None]
-        if off.any():
-            z, y, x = np.argwhere(off)[0]
-            which = f" in matrix {b * run + z}" if matrix.ndim == 3 else ""
-            row, column = i * tile + y, j * tile + x
-            raise InputError(
-                f"{name} is not symmetric{which}: [{row}, {column}] is {upper[z, y, x]:.12g} "
-                f"but [{column}, {row}] is {lower[z, y, x]:.12g}"
-            )
+    stack = matrix.reshape(-1, *matrix.shape[-2:])
+    if found := _find_asymmetry(stack, ASYMMETRY[float_bytes]):
+        member, row, column = found
+        which = f" in matrix {member}" if matrix.ndim == 3 else ""
+        upper, lower = stack[member, row, column], stack[member, column, row]
+        raise InputError(
+            f"{name} is not symmetric{which}: [{row}, {column}] is {upper:.12g} "
+            f"but [{column}, {row}] is {lower:.12g}"
+        )
     return matrix
+
+
+def _find_asymmetry(stack: np.ndarray, tolerance: float) -> tuple[int, int, int] | None:
+    """Return the matrix, row and column of an entry that differs from its mirror image, if any.
+
+    A large matrix is compared a tile at a time, and small ones several at a time.
+    """
+    n = stack.shape[-1]
+    group_size = max(1, (_TILE // n) ** 2)
+    for first in range(0, len(stack), group_size):
+        group = stack[first : first + group_size]
+        for top, left in itertools.combinations_with_replacement(range(0, n, _TILE), 2):
+            rows, columns = slice(top, top + _TILE), slice(left, left + _TILE)
+            upper, lower = group[:, rows, columns], group[:, columns, rows].mT
+            if np.array_equal(upper, lower):
+                continue
+            diagonal = group.diagonal(axis1=1, axis2=2)
+            scale = np.maximum(abs(upper).max(axis=(1, 2)), abs(diagonal).max(axis=1))
+            differs = abs(upper - lower) > tolerance * scale[:, None, None]
+            if differs.any():
+                member, row, column = np.argwhere(differs)[0]
+                return first + member, top + row, left + column
+    return None

@@ -11,6 +11,7 @@ from .errors import InputError
 
 
 def check_ending(path: Path, endings: tuple[str, ...]) -> None:
+    """Refuse to write a file whose name does not end in one of the known formats."""
     if path.suffix.lower() not in endings:
         raise InputError(f"cannot write {path}: its name must end in {', '.join(endings)}")
 
@@ -27,11 +28,17 @@ def check_writable(path: Path) -> None:
 
 
 def has_content(path: Path) -> bool:
+    """Tell whether a file exists and is not empty, so that replacing it would lose something."""
     return path.exists() and path.stat().st_size > 0
 
 
 @contextmanager
 def atomically(path: Path) -> Iterator[BinaryIO]:
+    """Open a draft that replaces `path` once the block has ended without an error.
+
+    A reader sees the old content or the new, and never a part. The file keeps its permissions, and
+    a symbolic link keeps pointing to it.
+    """
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:

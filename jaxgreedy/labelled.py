@@ -1,10 +1,13 @@
 """Square matrices that carry labels: a covariance, a graph's weights, or a QUBO's coefficients."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError
+
+_NO_ROW = -1
 
 
 def is_counting(labels: Any) -> bool:
@@ -15,8 +18,10 @@ def is_counting(labels: Any) -> bool:
 
 def as_pandas(values: Any) -> Any:
     """Return a DataArray of one or two dimensions as pandas holds it, and all else unchanged."""
-    labelled = hasattr(values, "dims") and values.ndim in (1, 2) and values.indexes
-    return values.to_pandas() if labelled else values
+    is_data_array = hasattr(values, "dims")  # This spares importing xarray to find out.
+    if is_data_array and values.ndim in (1, 2) and values.indexes:
+        return values.to_pandas()
+    return values
 
 
 def align_square(what: str, matrix: Any) -> tuple[Any, list[Any] | None]:
@@ -40,7 +45,8 @@ def align_square(what: str, matrix: Any) -> tuple[Any, list[Any] | None]:
     (array([[1, 2],
            [3, 4]]), ['a', 'b'])
     """
-    if not hasattr(matrix := as_pandas(matrix), "columns"):
+    matrix = as_pandas(matrix)
+    if not hasattr(matrix, "columns"):
         return matrix, None
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
@@ -52,19 +58,27 @@ def align_square(what: str, matrix: Any) -> tuple[Any, list[Any] | None]:
         if not axis.is_unique:
             raise InputError(f"{what} has the label {axis[axis.duplicated()].tolist()[0]!r} twice")
     rows, columns = (axis.tolist() for axis in axes)
-    unlabelled = [is_counting(axis) and axis.name is None for axis in axes]
-    key = (lambda label: label) if set(rows) == set(columns) else (lambda label: str(label).strip())
-    row_of = {key(label): row for row, label in enumerate(rows)}
-    order = [row_of.get(key(label), -1) for label in columns]
+    rows_unlabelled, columns_unlabelled = (is_counting(axis) and axis.name is None for axis in axes)
+    one_is_unlabelled = rows_unlabelled or columns_unlabelled
+    order = _match_rows(rows, columns)
     if order == list(range(len(rows))):
         return values, columns
-    if len(set(order) - {-1}) < len(rows):
-        if any(unlabelled):
-            return values, columns if unlabelled[0] else rows
+    if len(set(order) - {_NO_ROW}) < len(rows):
+        if one_is_unlabelled:
+            return values, columns if rows_unlabelled else rows
         raise InputError(f"{what} has a column {columns[int(np.argmin(order))]!r} and no such row")
-    if any(unlabelled) and set(rows) != set(columns):
+    if one_is_unlabelled and set(rows) != set(columns):
         raise InputError(
             f"{what}: the numbers from 0 along one axis could be labels or mere positions; give "
             "its rows and columns the same labels"
         )
     return values[order], columns
+
+
+def _match_rows(rows: list[Hashable], columns: list[Hashable]) -> list[int]:
+    """Return the row that has each column's label. Labels that differ are compared as text."""
+    if set(rows) != set(columns):
+        rows = [str(label).strip() for label in rows]
+        columns = [str(label).strip() for label in columns]
+    row_of = {label: row for row, label in enumerate(rows)}
+    return [row_of.get(label, _NO_ROW) for label in columns]

@@ -31,7 +31,10 @@ def exclusively(path: Path) -> Iterator[None]:
     real = path.resolve()
     marker = real.with_name(f".{real.name}.lock")
     lock = FileLock(marker, blocking=False)
-    if not (_acquired(lock) or (_removed_if_abandoned(marker) and _acquired(lock))):
+    is_held = _try_to_acquire(lock)
+    if not is_held and _remove_if_abandoned(marker):
+        is_held = _try_to_acquire(lock)
+    if not is_held:
         raise InputError(f"another run is writing {path}: wait for it or name another file")
     done = threading.Event()
 
@@ -50,7 +53,7 @@ def exclusively(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _acquired(lock: BaseFileLock) -> bool:
+def _try_to_acquire(lock: BaseFileLock) -> bool:
     try:
         lock.acquire()
     except Timeout:
@@ -58,8 +61,12 @@ def _acquired(lock: BaseFileLock) -> bool:
     return True
 
 
-def _removed_if_abandoned(marker: Path) -> bool:
-    """Watch a marker until its holder shows a sign of life, or has been silent for too long."""
+def _remove_if_abandoned(marker: Path) -> bool:
+    """Watch a marker until its holder shows a sign of life, or has been silent for too long.
+
+    Returns:
+        Whether the marker is gone.
+    """
 
     def status() -> tuple[int, int]:
         with marker.open("rb") as file:  # Opening makes a network disk refresh what it has cached.
@@ -67,12 +74,13 @@ def _removed_if_abandoned(marker: Path) -> bool:
         return found.st_size, found.st_mtime_ns
 
     with suppress(FileNotFoundError):
-        first, deadline = status(), time.monotonic() + _SILENCE
-        if not first[0]:  # A marker names its holder. An empty file is a true lock.
+        size, touched = status()
+        deadline = time.monotonic() + _SILENCE
+        if not size:  # A marker names its holder. An empty file is a true lock.
             return False
         while time.monotonic() < deadline:
             time.sleep(_HEARTBEAT / 4)
-            if status() != first:
+            if status() != (size, touched):
                 return False
         marker.unlink()
     return True

@@ -10,35 +10,59 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
-Table = dict[str, Any]
-_ROWS = 40
+Table = dict[str, Any]  # Columns of one length, by name.
+_ROWS = 40  # A longer table shows only its two ends at a prompt or in a notebook.
 
 
 class Result(ABC):
+    """The base of every result. A subclass gives its `table`, `summary` and `exported` names.
+
+    Attributes:
+        exported: the names of the attributes that `to_dict` holds.
+
+    >>> class Tally(Result):
+    ...     exported = ("counts",)
+    ...     counts = np.array([3, 12])
+    ...     def table(self):
+    ...         return {"side": ["S", "T"], "count": self.counts}
+    ...     def summary(self):
+    ...         return ["15 in all."]
+    >>> Tally()
+    side  count
+       S      3
+       T     12
+    <BLANKLINE>
+    15 in all.
+    >>> Tally().to_dict()
+    {'counts': [3, 12]}
+    """
+
     exported: ClassVar[tuple[str, ...]]
 
     @abstractmethod
     def table(self) -> Table:
-        """The result as named columns of one length."""
+        """Return the result as named columns of one length."""
 
     @abstractmethod
     def summary(self) -> list[str]:
-        """The sentences printed under the table."""
+        """Return the sentences that are printed under the table."""
 
     def shown(self) -> Table:
-        """The table as it is printed."""
+        """Return the table as it is printed, which may be shorter or rounder than `table`."""
         return self.table()
 
     def to_frame(self) -> "pd.DataFrame":
+        """Return the table as a pandas DataFrame."""
         import pandas as pd
 
         return pd.DataFrame(self.table())
 
     def to_dict(self) -> dict[str, Any]:
-        """The attributes as plain Python values, ready for JSON."""
+        """Return the exported attributes as plain Python values, ready for JSON."""
         return {name: plain(getattr(self, name)) for name in self.exported}
 
     def report(self, rows: int | None = None) -> str:
+        """Return the table and its summary as text. Past `rows` rows, only the ends are shown."""
         return "\n".join([format_table(self.shown(), rows), "", *self.summary()])
 
     def __repr__(self) -> str:
@@ -52,7 +76,7 @@ class Result(ABC):
 
 
 def plain(value: Any) -> Any:
-    """`value` in JSON's types, with null for a number that is not finite."""
+    """Return `value` in JSON's types, with null for a number that is not finite."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -65,18 +89,18 @@ def plain(value: Any) -> Any:
 
 
 def format_table(table: Table, rows: int | None = None) -> str:
-    """Aligned text. A table of more than `rows` rows shows its two ends."""
+    """Write a table as aligned text. One of more than `rows` rows shows only its two ends."""
     columns = []
     for name, values in table.items():
         if rows and len(values) > rows:
             values = [*values[: rows // 2], "...", *values[-rows // 2 :]]
-        cells = [_cell(name), *map(_cell, values)]
+        cells = [_format_cell(name), *map(_format_cell, values)]
         width = max(map(len, cells))
         columns.append([cell.rjust(width) for cell in cells])
     return "\n".join("  ".join(row) for row in zip(*columns, strict=True))
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
+def _format_cell(value: object) -> str:
+    if isinstance(value, float):  # Large values, such as map coordinates, keep all their digits.
         return f"{value:.6g}" if abs(value) < 1e5 or abs(value) > 1e15 else f"{value:.1f}"
     return str(value) if str(value).isprintable() else repr(value)

@@ -16,19 +16,26 @@ _MEMORY = (
     ("memory.high", "memory.current", ""),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 )
-_UNLIMITED = 2**62  # version 1 has no word for it
+_UNLIMITED = 2**62  # Version 1 has no word for the lack of a limit, and writes a huge number.
+
+# A line of `cgroup` gives some controllers and a group. One of `mountinfo` gives the group at the
+# mount's root, the mount's folder, the version and the controllers.
+_MEMBERSHIP = re.compile(r"^\d+:(.*?):(.*)", re.MULTILINE)
+_MOUNT = re.compile(r"^\S+ \S+ \S+ (\S+) (\S+) .*- cgroup(2?) \S+ (\S+)", re.MULTILINE)
 
 
 def free_memory() -> Iterator[int]:
-    """The bytes left under each limit. Cached files count as free, since they make way."""
-    for limit, use, prefix in _memory_limits(_PROCESS):
-        counts = _text(use.with_name("memory.stat"))
-        files = re.findall(rf"^{prefix}(?:in)?active_file (\d+)", counts, re.MULTILINE)
-        yield limit - max(sum(_numbers(use)) - sum(map(int, files)), 0)
+    """Yield the bytes left under each limit. Cached files count as free, since they make way."""
+    for limit, usage_file, prefix in _memory_limits(_PROCESS):
+        statistics = _text(usage_file.with_name("memory.stat"))
+        cached = re.findall(rf"^{prefix}(?:in)?active_file (\d+)", statistics, re.MULTILINE)
+        used = sum(_numbers(usage_file)) - sum(map(int, cached))
+        yield limit - max(used, 0)
 
 
 @cache
 def _memory_limits(process: Path) -> list[tuple[int, Path, str]]:
+    """List each limit in bytes, with the file of its usage and the prefix of its statistics."""
     return [
         (limit, group / use_file, prefix)
         for group in _groups(process, "memory")
@@ -39,7 +46,7 @@ def _memory_limits(process: Path) -> list[tuple[int, Path, str]]:
 
 
 def cpu_quotas() -> list[float]:
-    """The cores' worth of time that each quota allows."""
+    """Return the cores' worth of time that each quota allows."""
     return _quotas(_PROCESS)
 
 
@@ -56,15 +63,14 @@ def _quotas(process: Path) -> list[float]:
 
 @cache
 def _groups(process: Path, controller: str) -> list[Path]:
-    """The folders of the process's groups, and of all above them that it can see."""
-    member: dict[str, Path] = {}
-    for names, path in re.findall(r"^\d+:(.*?):(.*)", _text(process / "cgroup"), re.MULTILINE):
-        member |= dict.fromkeys(names.split(","), Path(path))
+    """Return the folders of the process's groups, and of all above them that it can see."""
+    group_of: dict[str, Path] = {}  # By controller. Version 2 has one group, under the name "".
+    for names, group in _MEMBERSHIP.findall(_text(process / "cgroup")):
+        group_of |= dict.fromkeys(names.split(","), Path(group))
     folders = []
-    mounts = r"^\S+ \S+ \S+ (\S+) (\S+) .*- cgroup(2?) \S+ (\S+)"
-    for root, mount, unified, names in re.findall(mounts, _text(process / "mountinfo"), re.M):
-        if unified or controller in names.split(","):
-            path = member.get("" if unified else controller, Path(root))
+    for root, mount, is_version_2, names in _MOUNT.findall(_text(process / "mountinfo")):
+        if is_version_2 or controller in names.split(","):
+            path = group_of.get("" if is_version_2 else controller, Path(root))
             # A container's mount starts partway down the tree.
             below = path.relative_to(root) if path.is_relative_to(root) else Path()
             folders += [mount / part for part in (below, *below.parents)]
@@ -72,7 +78,7 @@ def _groups(process: Path, controller: str) -> list[Path]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """Neither `max` nor -1, which mean no limit, is among them."""
+    """Read a file's numbers, leaving out `max` and -1, which mean that there is no limit."""
     return [int(word) for word in _text(path).split() if word.isdigit()]
 
 

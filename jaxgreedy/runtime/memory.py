@@ -10,14 +10,16 @@ from ..errors import InputError, TooLarge
 from . import cgroups
 
 _UNITS = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+_SIZE = re.compile(r"\+?(?P<number>(\d+\.?\d*|\.\d+)(e[+-]?\d+)?) *((?P<unit>[kmgt])(i?b)?)?")
 
 
 def on_host() -> int:
-    """Free bytes: the least that the machine, its cgroups, `ulimit -v` and the user allow."""
+    """Return the free bytes: the least that the host, cgroups, `ulimit -v` and the user allow."""
     room = [psutil.virtual_memory().available, *cgroups.free_memory()]
     if sys.platform == "linux":
         process = psutil.Process()
-        if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        if limit != psutil.RLIM_INFINITY:
             room.append(limit - process.memory_info().vms)
     return within_users_cap(min(room))
 
@@ -30,7 +32,17 @@ def within_users_cap(room: float) -> int:
 
 
 def require(size: float, job: str, remedy: str, room: float | None = None) -> None:
-    """Refuse a job of `size` bytes unless it fits in `room`, by default the host's memory."""
+    """Refuse a job unless it fits in memory.
+
+    Args:
+        size: the bytes that the job needs.
+        job: the job in words, with which the message starts.
+        remedy: what the user can do instead, with which the message ends.
+        room: the bytes at hand; by default, those of the host.
+
+    Raises:
+        TooLarge: if the job does not fit.
+    """
     room = on_host() if room is None else room
     if size > room:
         raise TooLarge(
@@ -40,13 +52,11 @@ def require(size: float, job: str, remedy: str, room: float | None = None) -> No
 
 
 def _in_bytes(cap: str) -> float:
-    """Gigabytes, unless a unit follows the number as it does in SLURM's `--mem`."""
-    found = re.fullmatch(
-        r"\+?((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) *(?:([kmgt])(?:i?b)?)?", cap.lower()
-    )
+    """Parse a size in gigabytes, unless a unit follows the number as it does in SLURM's `--mem`."""
+    found = _SIZE.fullmatch(cap.lower())
     if not found:
         raise InputError(f"JAXGREEDY_MEMORY_GB must be a size such as 4, 4G or 500M, not {cap!r}")
-    return float(found[1]) * _UNITS[found[2] or "g"]
+    return float(found["number"]) * _UNITS[found["unit"] or "g"]
 
 
 def _in_words(size: float) -> str:

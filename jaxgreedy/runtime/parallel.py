@@ -14,6 +14,9 @@ from .precision import with_x64
 
 T = TypeVar("T")
 
+_SMALL_CHUNK = 2**24  # Chunks of so few bytes are not worth asking how much memory is free.
+
+# In a worker's thread, this is the event that is set when its caller stops.
 _abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
 
 
@@ -22,17 +25,18 @@ def in_parallel(
 ) -> Generator[T, None, None]:
     """Run chunks on every lane and yield their results in order, as NumPy, holding only a few.
 
-    A chunk takes `size` bytes, and fewer lanes run if memory is short, or one if the work is
-    `serial`. If the caller stops, as on Ctrl-C, no more chunks start, and those under way end at
-    their next `checkpoint`.
+    If the caller stops, as on Ctrl-C, no more chunks start, and those under way end at their next
+    `checkpoint`.
 
-    The work may not call LAPACK on a batch. Such a call waits on XLA's own thread pool from inside
-    it, so one on every core would wait for ever.
+    Args:
+        work: computes one chunk's result. It may not call LAPACK on a batch: such a call waits on
+            XLA's own thread pool from inside it, so one on every core would wait for ever.
+        chunks: the argument of each call.
+        size: the bytes that a chunk takes. Fewer lanes run if memory is short.
+        serial: whether to run only one chunk at a time.
     """
-    places, abandoned = backend.lanes()[: 1 if serial else None], threading.Event()
-    if size > 2**24:
-        memories = 1 if backend.current().on_host else len(backend.devices())
-        places = places[: max(1, memories * int(backend.free_memory() / size))]
+    lanes = backend.lanes()[:1] if serial else _lanes_that_fit(size)
+    abandoned = threading.Event()
 
     @with_x64
     def run(chunk: Any, device: jax.Device) -> T:
@@ -41,11 +45,11 @@ def in_parallel(
             return jax.device_get(work(chunk))
 
     pending: deque[Future[T]] = deque()
-    pool = ThreadPoolExecutor(len(places))
+    pool = ThreadPoolExecutor(len(lanes))
     try:
         for number, chunk in enumerate(chunks):
-            pending.append(pool.submit(run, chunk, places[number % len(places)]))
-            if len(pending) > 2 * len(places):
+            pending.append(pool.submit(run, chunk, lanes[number % len(lanes)]))
+            if len(pending) > 2 * len(lanes):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -54,8 +58,17 @@ def in_parallel(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _lanes_that_fit(size: float) -> list[jax.Device]:
+    """Return as many lanes as have room for a chunk of `size` bytes each, and at least one."""
+    lanes = backend.lanes()
+    if size <= _SMALL_CHUNK:
+        return lanes
+    memories = 1 if backend.current().on_host else len(backend.devices())
+    return lanes[: max(1, memories * int(backend.free_memory() / size))]
+
+
 def run_in_background(work: Callable[[], T]) -> Future[T]:
-    """Start some work on another thread, with the caller's settings."""
+    """Start some work on another thread, in 64 bits and on the caller's device."""
     chosen = jax.config.values["jax_default_device"]
 
     @with_x64

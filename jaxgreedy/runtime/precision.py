@@ -11,7 +11,7 @@ from ..checks import check_integer
 P = ParamSpec("P")
 T = TypeVar("T")
 
-MAX_SEED = 2**63 - 1
+MAX_SEED = 2**63 - 1  # JAX takes a seed as a signed 64-bit integer.
 
 
 def with_x64(driver: Callable[P, T]) -> Callable[P, T]:
@@ -26,4 +26,5 @@ def with_x64(driver: Callable[P, T]) -> Callable[P, T]:
 
 
 def random_key(seed: int) -> jax.Array:
+    """Check a seed and return its key, whose stream does not depend on the user's settings."""
     return jax.random.key(check_integer("seed", seed, 0, MAX_SEED), impl="threefry2x32")

@@ -5,6 +5,7 @@ so floats are compared by their bits, and a position is found by another such re
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,11 +14,15 @@ from jaxtyping import Array, Bool, Float, Int
 
 
 def ordered(values: Float[Array, "..."]) -> Int[Array, "..."]:
-    """Integers in the same order as the floats, but for -0.0 coming before 0.0."""
+    """Map floats to integers in the same order, except that -0.0 comes before 0.0.
+
+    Read as integers, positive floats are in order already, and negative ones are in reverse.
+    """
     return _flip_negatives(lax.bitcast_convert_type(values, f"i{values.dtype.itemsize}"))
 
 
 def unordered(keys: Int[Array, "..."]) -> Float[Array, "..."]:
+    """Recover the floats from which `ordered` made these integers."""
     return lax.bitcast_convert_type(_flip_negatives(keys), f"f{keys.dtype.itemsize}")
 
 
@@ -26,59 +31,80 @@ def _flip_negatives(bits: Array) -> Array:
 
 
 def first(mask: Bool[Array, " n"]) -> Int[Array, ""]:
-    """The first true position, or the last position if there is none."""
+    """Return the first true position, or the last position if there is none."""
     return jnp.where(mask, jnp.arange(len(mask), dtype=jnp.int32), len(mask) - 1).min()
 
 
 def least(keys: Int[Array, " n"]) -> tuple[Int[Array, ""], Int[Array, ""]]:
-    """The least key and its first position. A short key carries that along, in one pass."""
+    """Return the least key and its first position."""
     if keys.dtype.itemsize > 4 or not jax.enable_x64.value:
         return keys.min(), first(keys == keys.min())
+    # A short key has room for its position in the low half of 64 bits, so one pass finds both.
     tagged = (keys.astype(jnp.int64) << 32 | jnp.arange(len(keys))).min()
     return (tagged >> 32).astype(keys.dtype), tagged.astype(jnp.int32)
 
 
 def argmin(values: Float[Array, " n"]) -> Int[Array, ""]:
+    """Return the first position of the least value."""
     return least(ordered(values))[1]
+
+
+class _Search(NamedTuple):
+    """The state of `lazy_argmin` after it has read a row."""
+
+    floors: Array
+    rival: Array  # Of the other rows, this has the lowest floor.
+    in_doubt: Array  # Whether the rival may hold a lesser entry, or an equal and earlier one.
+    row: Array
+    column: Array
 
 
 def lazy_argmin(
     floors: Int[Array, " rows"], row: Callable[[Array], Float[Array, " columns"]]
 ) -> tuple[Int[Array, " rows"], Int[Array, ""], Int[Array, ""]]:
-    """The first least entry of a matrix, given `ordered` lower bounds on each row's least.
+    """Find the first least entry of a matrix, reading only the rows that could hold it.
 
-    Only rows whose floor is lowest are read. Returns the raised floors, the row and the column.
+    Args:
+        floors: a lower bound on each row's least entry, as `ordered` gives it.
+        row: computes the row that has a given number.
+
+    Returns:
+        The floors, made exact for the rows that were read, and the entry's row and column.
     """
 
-    def look(state: tuple[Array, ...]) -> tuple[Array, ...]:
-        floors, i = state[:2]
+    def read_row(floors: Array, i: Array) -> _Search:
         # Neither of these waits for the other, so the processor overlaps them.
         low, j = least(ordered(row(i)))
-        floor, rival = least(replace(floors, i, jnp.iinfo(floors.dtype).max))
-        beaten = (floor < low) | (floor == low) & (rival < i)
-        return replace(floors, i, low), rival, beaten, i, j
+        rival_floor, rival = least(replace(floors, i, jnp.iinfo(floors.dtype).max))
+        in_doubt = (rival_floor < low) | ((rival_floor == low) & (rival < i))
+        return _Search(replace(floors, i, low), rival, in_doubt, i, j)
 
-    state = lax.while_loop(lambda state: state[2], look, look((floors, least(floors)[1])))
-    return state[0], state[3], state[4]
+    _, lowest = least(floors)
+    found = lax.while_loop(
+        lambda search: search.in_doubt,
+        lambda search: read_row(search.floors, search.rival),
+        read_row(floors, lowest),
+    )
+    return found.floors, found.row, found.column
 
 
 def get(array: Array, index: Array) -> Array:
-    """`array[index]`, without the care for negative indices."""
+    """Return `array[index]`, without the care for negative indices."""
     return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
 def gather(array: Array, indices: Array) -> Array:
-    """`array[indices]`, for indices known to be in range."""
+    """Return `array[indices]`, for indices known to be in range."""
     return array.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def put(array: Array, index: Array | int, value: Array | float, axis: int = 0) -> Array:
-    """`array.at[index].set(value)`, but never a scatter, which a native loop cannot run."""
+    """Return `array.at[index].set(value)` without a scatter, which a native loop cannot run."""
     value = jnp.asarray(value, array.dtype)
     return lax.dynamic_update_index_in_dim(array, value, index, axis, allow_negative_indices=False)
 
 
 def replace(vector: Array, index: Array, value: Array | float) -> Array:
-    """`put` for a vector that is read whole at the next step anyway. It fuses with that read."""
-    places = jnp.arange(len(vector), dtype=jnp.int32)
-    return jnp.where(places == index, jnp.asarray(value, vector.dtype), vector)
+    """Do as `put` does, for a vector that is next read whole. The write fuses with that read."""
+    positions = jnp.arange(len(vector), dtype=jnp.int32)
+    return jnp.where(positions == index, jnp.asarray(value, vector.dtype), vector)
