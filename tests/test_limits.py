@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 import threading
 from concurrent.futures import CancelledError
 from types import SimpleNamespace
@@ -94,20 +91,3 @@ def test_a_caller_that_stops_does_not_wait_and_its_chunks_end(monkeypatch):
     results.close()
     go.set()
     assert ended.wait(30) and started == [0, 1]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is found by XDG rules")
-def test_the_compilation_cache_heals(tmp_path, file):
-    def run():
-        arguments = [sys.executable, "-m", "jaxgreedy", "cut", file("1 2 3\n2 3 4\n3 4 5\n")]
-        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-        done = subprocess.run(arguments, env=environment, capture_output=True, check=True)
-        return done.stdout, done.stderr, sorted(folder.glob("jit*"))
-
-    folder = tmp_path / "jaxgreedy"
-    clean = run()
-    orphan, *_, short = sorted(folder.glob("*-cache"), key=lambda entry: entry.stat().st_size)
-    orphan.with_name(orphan.name.replace("-cache", "-atime")).unlink()
-    (folder / "jit_other-0-cache").write_bytes(b"x")
-    short.write_bytes(short.read_bytes()[:100])
-    assert run() == clean and short.stat().st_size > 100

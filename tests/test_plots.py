@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 import jaxgreedy as jg
 from jaxgreedy import progress
+from jaxgreedy.plot.field import draw_plans
 
 
 @pytest.fixture
@@ -27,6 +28,25 @@ def test_a_map_across_the_date_line_is_in_one_piece(ax):
     sites = jg.Points([[178, 0], [179, 1], [-179, 0], [-178, 2]], geographic=True)
     jg.plot.sensors(jg.place(jg.GaussianProcess(sites, jg.RBF(200), 0.1), 2), ax)
     assert np.ptp(ax.get_xlim()) < 10
+
+
+def test_maps_side_by_side_share_a_scale_and_state_their_errors():
+    model = jg.GaussianProcess(jg.Grid(np.arange(6), np.arange(4)[::-1] ** 2), jg.RBF(2.0), 0.1)
+    plans = {"one": jg.place(model, 1), "three": jg.place(model, 3)}
+    alone = [jg.plot.sensors(plan, Figure().add_subplot()) for plan in plans.values()]
+    limits = np.array([ax.images[0].get_clim() for ax in alone])
+    assert not np.allclose(*limits)
+    for ax, name in zip(draw_plans(plans, Figure().subplots(2)), plans, strict=True):
+        assert ax.images[0].get_clim() == pytest.approx((limits.min(), limits.max()))
+        assert ax.get_title() == f"{name}: error {plans[name].error:.4g}"
+
+
+def test_a_cut_shows_its_edges_off_the_diagonal(ax):
+    path = np.array([[0, 1, 0], [1, 0, 2], [0, 2, 0]])
+    result = jg.cut(path)
+    order = [0, 2, 1] if result.side[0] else [1, 0, 2]
+    shown = jg.plot.cut(result, path, ax).collections[0].get_array()
+    np.testing.assert_allclose(shown, path[np.ix_(order, order)])
 
 
 def test_the_curve_has_the_value_and_its_bound(ax):

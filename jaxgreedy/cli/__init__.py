@@ -4,7 +4,6 @@ import io
 import os
 import sys
 import warnings
-from typing import Any
 
 import typer
 
@@ -13,10 +12,10 @@ from .asc import asc
 from .common import as_flags, tell
 from .cut import cut
 from .demo import demo
-from .place import place
-from .retire import retire
+from .field.commands import place, retire
+from .groups import expand_groups
 
-_INTERRUPTED = 130
+_INTERRUPTED = 130  # The exit status after Ctrl-C, which is 128 + SIGINT.
 
 app = typer.Typer(
     help="Greedy sensor placement, and greedy MaxCut with its information content.",
@@ -26,15 +25,23 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (place, retire, cut, asc, demo):
-    app.command()(command)
+    app.command()(expand_groups(command))
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. Each warning, and each error of the user's, is one line on stderr.
+
+    Args:
+        arguments: the words after `jaxgreedy`; by default, those of this process.
+
+    Raises:
+        SystemExit: always, with the command's exit status.
+    """
     # A name that the terminal cannot show is no reason to fail.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
-        warnings.showwarning = _note
+        warnings.showwarning = _show_as_note
         try:
             app(arguments, prog_name="jaxgreedy")
         except (InputError, OSError, MemoryError) as error:
@@ -51,8 +58,5 @@ def main(arguments: list[str] | None = None) -> None:
             raise
 
 
-def _note(message: Warning | str, *_: Any, **__: Any) -> None:
-    from .cache import mend
-
-    if not mend(str(message)):
-        tell(f"note: {as_flags(str(message))}")
+def _show_as_note(message: Warning | str, *_: object, **__: object) -> None:
+    tell(f"note: {as_flags(str(message))}")

@@ -1,20 +1,20 @@
 """The cuts of some files: one line a graph on the screen, and one row a vertex in a table."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..maxcut.inputs import UserGraph
+from ..maxcut.quadratic import Solution
 from ..maxcut.result import Cut
 from ..results import Result, Table, format_table, plain
-
-if TYPE_CHECKING:
-    from ..maxcut.quadratic import Solution
 
 
 @dataclass(frozen=True, repr=False)
 class CutReport(Result):
+    """A cut of each graph, under its file's name. Its JSON is a list, one object a graph."""
+
     names: list[str]
     graphs: list[UserGraph]
     cuts: Cut
@@ -35,8 +35,8 @@ class CutReport(Result):
         ]
 
     def table(self) -> Table:
-        own = ["value"] if self.cuts.upper_bound is None else ["value", "upper_bound"]
-        return _unrolled(self.to_dict(), "graph", {"vertex": "vertices", "side": "side"}, own)
+        totals = ["value"] if self.cuts.upper_bound is None else ["value", "upper_bound"]
+        return _long_table(self.to_dict(), "graph", {"vertex": "vertices", "side": "side"}, totals)
 
     def report(self, rows: int | None = None) -> str:
         table = {
@@ -56,9 +56,11 @@ class CutReport(Result):
 
 @dataclass(frozen=True, repr=False)
 class QuboReport(Result):
+    """A solution of each QUBO, under its file's name. Its JSON is a list, one object a QUBO."""
+
     names: list[str]
     matrices: list[UserGraph]
-    solutions: list["Solution"]
+    solutions: list[Solution]
 
     def to_dict(self) -> Any:
         return [
@@ -73,8 +75,8 @@ class QuboReport(Result):
         ]
 
     def table(self) -> Table:
-        own = ["value"] if self.solutions[0].bound is None else ["value", "bound"]
-        return _unrolled(self.to_dict(), "problem", {"variable": "variables", "x": "x"}, own)
+        totals = ["value"] if self.solutions[0].bound is None else ["value", "bound"]
+        return _long_table(self.to_dict(), "problem", {"variable": "variables", "x": "x"}, totals)
 
     def report(self, rows: int | None = None) -> str:
         table = {
@@ -93,16 +95,27 @@ class QuboReport(Result):
         return [f"The {aim} x'Qx that annealing found. Each entry of Q counts as often as listed."]
 
 
-def _unrolled(each: list[Any], name: str, lists: dict[str, str], own: list[str]) -> Table:
-    """A row for each item in some records' `lists`, between its record's name and `own` values."""
-    columns = {column: [item for one in each for item in one[key]] for column, key in lists.items()}
-    sizes = [len(one[next(iter(lists.values()))]) for one in each]
+def _long_table(
+    records: list[dict[str, Any]], name: str, lists: dict[str, str], totals: list[str]
+) -> Table:
+    """Make a table with one row for each vertex or variable of each record.
 
-    def repeated(key: str) -> list[Any]:
-        return [one[key] for one, size in zip(each, sizes, strict=True) for _ in range(size)]
-
-    return {name: repeated(name), **columns, **{key: repeated(key) for key in own}}
+    Args:
+        records: one for each graph or QUBO.
+        name: the key of a record's name, which starts each of its rows.
+        lists: for each column that varies by row, the key of the record's list of its values.
+        totals: the keys of a record's single numbers, which end each of its rows.
+    """
+    table: Table = {column: [] for column in (name, *lists, *totals)}
+    for record in records:
+        for column, key in lists.items():
+            table[column] += record[key]
+        rows = max(len(record[key]) for key in lists.values())
+        for column in (name, *totals):
+            table[column] += [record[column]] * rows
+    return table
 
 
 def _in_full(values: list[Any]) -> list[Any]:
+    """Write floats with 12 digits, since good cuts often differ only beyond a table's usual 6."""
     return [f"{value:.12g}" if isinstance(value, float) else value for value in values]

@@ -1,5 +1,7 @@
 """Value and error against the number of sensors."""
 
+from __future__ import annotations
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -7,64 +9,110 @@ from ..placement.guarantee import Guarantee
 from ..placement.holdout import Holdout
 from ..placement.plan import Plan
 from ..placement.retire import Closures
-from .axes import labelled
+from .axes import DEFAULT_UNIT, prepare_axes
+
+_MAX_DOTTED = 40  # A curve of more points than this is drawn without a dot at each.
+_ROUNDING = 1e-9  # A certificate that is tighter by a smaller share than this gets no mark.
+_BASELINES = ("random", "spread")
 
 
 def curve(result: Plan | Guarantee, ax: Axes | None = None) -> Axes:
-    """The criterion and its certificate against k; for a guarantee, Theorem 7 too."""
+    """Plot a plan's value against the number of new sensors, under its certificate.
+
+    A stack of plans is drawn as their mean. A guarantee adds the two curves of Theorem 7.
+
+    Args:
+        result: the result of `place`, `certify` or `guarantee`.
+        ax: the axes to draw on; by default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    >>> import jaxgreedy as jg, numpy as np
+    >>> line = jg.GaussianProcess(np.linspace(0, 1, 60), jg.RBF(length=0.1), noise=0.1)
+    >>> jg.plot.curve(jg.place(line, 5)).get_ylabel()
+    'mutual information (nats)'
+    """
     plan = result.plan if isinstance(result, Guarantee) else result
-    name, unit = plan.objective.described(plan.problem), plan.objective.unit
-    ax = _against_k(ax, f"{name.lower()} ({unit})")
-    values, bounds = (np.atleast_2d(array).mean(axis=0) for array in (plan.curve, plan.bounds))
+    is_stack = plan.gains.ndim > 1
+    values = np.atleast_2d(plan.curve).mean(axis=0)
+    bounds = np.atleast_2d(plan.bounds).mean(axis=0)
     k = np.arange(1, len(values) + 1)
-    ax.plot(
-        k,
-        bounds,
-        "--",
-        color="C1",
-        marker="_" * (len(k) == 1),
-        label="certificate: no plan is above",
-    )
-    ax.plot(
-        k,
-        values,
-        color="C0",
-        marker="." * (len(k) <= 40),
-        label="this plan" if plan.gains.ndim == 1 else "mean of the plans",
-    )
+
+    name = plan.objective.described(plan.problem).lower()
+    ax = _against_count(ax, f"{name} ({plan.objective.unit})")
+    dash = "_" if len(k) == 1 else ""  # A line through one point would not show.
+    ax.plot(k, bounds, "--", color="C1", marker=dash, label="certificate: no plan is above")
+    label = "mean of the plans" if is_stack else "this plan"
+    ax.plot(k, values, color="C0", marker=_marker_for(len(k)), label=label)
     ax.fill_between(k, values, bounds, color="C1", alpha=0.12, linewidth=0)
-    if plan.cost is None and (tight := np.mean(plan.upper_bound)) < bounds[-1] - 1e-9 * abs(tight):
+
+    tight = np.mean(plan.upper_bound)
+    if plan.cost is None and tight < bounds[-1] - _ROUNDING * abs(tight):
         ax.plot(k[-1], tight, "v", color="C1", label="the tight certificate")
     if isinstance(result, Guarantee):
         ax.plot(k, result.floor, ":", color="C2", label="(1 - 1/e)(certificate - k eps)")
         ax.plot(k, result.theorem_bound, "-.", color="C4", label="Theorem 7's bound on OPT")
-    if plan.gains.ndim == 1 and plan.criterion == "mi" and plan.peak < len(k):
+    if not is_stack and plan.criterion == "mi" and plan.peak < len(k):
         ax.axvline(plan.peak, color="0.5", linewidth=0.8, label=f"peak at k={plan.peak}")
     ax.legend()
     return ax
 
 
-def holdout(result: Holdout, ax: Axes | None = None, unit: str = "units of the readings") -> Axes:
-    """Held-out error against k."""
-    ax = _against_k(ax, f"held-out RMS error ({unit})")
-    for name, error in result.error.items():  # the plan's own is broad: entropy's may lie on it
+def holdout(result: Holdout, ax: Axes | None = None, unit: str = DEFAULT_UNIT) -> Axes:
+    """Plot the held-out error of each criterion and baseline against the number of new sensors.
+
+    Args:
+        result: the result of `jaxgreedy.holdout`.
+        ax: the axes to draw on; by default, those of a new figure.
+        unit: the unit of the readings, for the label.
+
+    Returns:
+        The axes.
+
+    >>> import jaxgreedy as jg, numpy as np
+    >>> readings = np.random.default_rng(0).normal(size=(40, 6)).cumsum(axis=1)
+    >>> jg.plot.holdout(jg.holdout(readings, 2), unit="mm").get_ylabel()
+    'held-out RMS error (mm)'
+    """
+    ax = _against_count(ax, f"held-out RMS error ({unit})")
+    for name, error in result.error.items():
+        known = ~np.isnan(error)
+        style = "--" if name in _BASELINES else "-"
+        # The plan's own curve is broad, since another may lie exactly on it.
         width = 3 if name == result.plan.criterion else 1.2
-        known, style = ~np.isnan(error), "--" if name in ("random", "spread") else "-"
         ax.plot(result.k[known], error[known], style, linewidth=width, label=name)
     ax.set_ylim(bottom=0)
     ax.legend()
     return ax
 
 
-def losses(result: Closures, ax: Axes | None = None, unit: str = "units of the readings") -> Axes:
-    """The error against the number of stations closed."""
-    ax = _against_k(ax, f"error ({unit})")
-    ax.set_xlabel("stations closed")
-    ax.plot([result.before, *result.error], marker="." * (len(result.error) <= 40))
+def losses(result: Closures, ax: Axes | None = None, unit: str = DEFAULT_UNIT) -> Axes:
+    """Plot the error against the number of stations closed, starting from none.
+
+    Args:
+        result: the result of `retire`.
+        ax: the axes to draw on; by default, those of a new figure.
+        unit: the unit of the readings, for the label.
+
+    Returns:
+        The axes.
+
+    >>> import jaxgreedy as jg
+    >>> covariance = [[1.0, 0.9, 0.0], [0.9, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    >>> jg.plot.losses(jg.retire(covariance, [0, 1, 2], 1)).get_xlabel()
+    'stations closed'
+    """
+    ax = _against_count(ax, f"error ({unit})", counted="stations closed")
+    ax.plot([result.before, *result.error], marker=_marker_for(len(result.error)))
     return ax
 
 
-def _against_k(ax: Axes | None, y: str) -> Axes:
-    ax = labelled(ax, "new sensors, k", y)
+def _against_count(ax: Axes | None, y_label: str, counted: str = "new sensors, k") -> Axes:
+    ax = prepare_axes(ax, counted, y_label)
     ax.locator_params(axis="x", integer=True)
     return ax
+
+
+def _marker_for(points: int) -> str:
+    return "." if points <= _MAX_DOTTED else ""

@@ -1,6 +1,6 @@
 import csv
 import json
-import os
+import shlex
 import subprocess
 import sys
 
@@ -27,19 +27,7 @@ def network(tmp_path):
 
 
 def test_a_grid_as_in_python(command):
-    options = (
-        "place",
-        "--grid",
-        "30x20",
-        "--kernel",
-        "rbf",
-        "--length",
-        0.2,
-        "--noise",
-        0.1,
-        "-k",
-        5,
-    )
+    options = shlex.split("place --grid 30x20 --kernel rbf --length 0.2 --noise 0.1 -k 5")
     plan = jg.place(
         jg.GaussianProcess(jg.Grid(np.linspace(0, 1, 30), np.linspace(0, 1, 20)), jg.RBF(0.2), 0.1),
         5,
@@ -126,17 +114,8 @@ def test_cut_prints_one_object_a_graph(command, file, tmp_path):
 
 
 def test_asc_saves_resumes_and_matches_python(command, tmp_path):
-    options = (
-        "asc",
-        "--vertices",
-        12,
-        "--levels",
-        "10,40",
-        "--algorithms",
-        "sg,ec",
-        "--out",
-        tmp_path / "s.csv",
-    )
+    options = shlex.split("asc --vertices 12 --levels 10,40 --algorithms sg,ec")
+    options += ["--out", tmp_path / "s.csv"]
     assert "chance" in command(*options, "--trials", 20)[1]
     _, found, _ = command(
         *options, "--trials", 40, "--resume", "--json", "--plot", tmp_path / "s.png"
@@ -180,22 +159,3 @@ def test_help_does_not_start_jax():
     )
     modules = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "--grid" in done.stdout and "typer" in modules and "jax" not in modules
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder is found by XDG rules")
-def test_the_compilation_cache_is_private(tmp_path):
-    def run():
-        arguments = [sys.executable, "-m", "jaxgreedy", "place", "--grid", "5x5", "-k", "2"]
-        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
-        return subprocess.run(
-            arguments, env=environment, capture_output=True, text=True, check=True
-        )
-
-    (folder := tmp_path / "jaxgreedy").mkdir()
-    folder.chmod(0o777)
-    run()
-    assert not any(folder.iterdir())
-    folder.rmdir()
-    first, second = run(), run()
-    assert any(folder.iterdir()) and folder.stat().st_mode & 0o777 == 0o700
-    assert (first.stdout, len(second.stderr.splitlines())) == (second.stdout, 1)

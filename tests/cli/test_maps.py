@@ -1,6 +1,7 @@
 """Maps as people hold them, from Python and from the command line."""
 
 import json
+import shlex
 import sys
 
 import numpy as np
@@ -63,18 +64,8 @@ def test_a_network_is_extended_inside_polygons_in_any_system(
     status, found, err = command(
         *f"place stations.{ending} --readings r.csv --kernel matern32 --grid 20x20 -k 4".split(),
         *f"--within region.{ending} --outside lake.geojson".split(),
-        "--covariate=elevation=height.tif",
-        *[
-            "--criterion",
-            "variance",
-            "--weights",
-            "people.tif",
-            "--out",
-            "plan.geojson",
-            "--save-model",
-            "m.nc",
-            "--json",
-        ],
+        *shlex.split("--covariate=elevation=height.tif --criterion variance --weights people.tif"),
+        *shlex.split("--out plan.geojson --save-model m.nc --json"),
     )
     assert status == 0 and "unused:" not in err, err
     lon, lat = in_degrees(tmp_path / "plan.geojson").T
@@ -83,17 +74,7 @@ def test_a_network_is_extended_inside_polygons_in_any_system(
     means = jg.load_model("m.nc").mean[found["indices"]]
     np.testing.assert_allclose(means, -0.01 * height(lon, lat), atol=0.6)
 
-    options = (
-        "--close",
-        "30%",
-        "--keep",
-        "00,01",
-        "--out",
-        "closed.geojson",
-        "--plot",
-        "c.png",
-        "--json",
-    )
+    options = shlex.split("--close 30% --keep 00,01 --out closed.geojson --plot c.png --json")
     status, closed, err = command("retire", "--model", "m.nc", *options)
     assert status == 0 and len(closed["closed"]) == 9 and {0, 1} <= set(closed["kept"]), err
     at = stations.geometry.iloc[closed["closed"]]
