@@ -5,4 +5,5 @@ from .graphs.reader import read_graphs as read_graphs
 from .matrices import read_covariance as read_covariance
 from .output import write as write
 from .tables.columns import Columns as Columns
+from .tables.stations import Stations as Stations
 from .tables.stations import read_stations as read_stations

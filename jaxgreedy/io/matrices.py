@@ -1,24 +1,32 @@
 """Matrices from .npy, .npz, .mat and text files. Nothing is ever unpickled."""
 
+from __future__ import annotations
+
 import math
 import zipfile
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ..errors import InputError
 from ..runtime import memory
-from .source import Form, parsing, reading, refuse_unused, the_one
-from .summary import span
+from .source import FileOptions, choose_one, parsing, reading, refuse_unused
+from .summary import describe_range
 from .tables.cells import is_number, to_numbers
 from .tables.sheet import Sheet, read_sheet
 from .tables.workbooks import refuse_sheet
 
 if TYPE_CHECKING:
+    from scipy.sparse import sparray
+
     from ..placement.models.matrix import Matrix
 
+DenseOrSparse: TypeAlias = "np.ndarray | sparray"
+
 BINARY = (".npy", ".npz", ".mat")
+LARGEST_EXACT_INTEGER = 2**53  # From here on, float64 skips integers.
+_BYTES_PER_ENTRY = 16  # An array is held as it was read, and again as float64.
 
 
 def read_covariance(
@@ -29,10 +37,36 @@ def read_covariance(
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-) -> "Matrix":
-    """A covariance matrix, or a stack of them, as a model for `place`. It has a `summary`."""
-    from ..placement.models.matrix import Matrix  # which a graph's reader has no need of
-    from ..placement.sites.sites import unplaced
+) -> Matrix:
+    """Read a covariance matrix, noise included, as a model for `place`.
+
+    Args:
+        path: a `.npy`, `.npz` or `.mat` file, a workbook or text. A 3-D array is a stack of
+            matrices. Names above or beside the matrix become the sites' ids.
+        variable: the array to take from a file that holds several.
+        decimal: the decimal mark of text, "." or ",", where the numbers leave it open.
+        format: how text is split into columns, as for `read_stations`.
+        encoding: the encoding of text that is not UTF-8.
+        sheet: the sheet of a workbook, or the file in a zip archive.
+
+    Returns:
+        The model. Its `summary` says what was read.
+
+    Raises:
+        InputError: if the file is damaged or ambiguous, or its matrix is not square and symmetric.
+        TooLarge: if the matrix does not fit in memory.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "covariance.csv")
+    ...     _ = path.write_text("north,south\\n2,1\\n1,3\\n")
+    ...     model = read_covariance(path)
+    >>> model.sites.ids
+    ['north', 'south']
+    """
+    # The reader of graphs shares this module, and should not load the models.
+    from ..placement.models.matrix import Matrix
+    from ..placement.sites.points import unlocated_sites
 
     with reading(path) as path:
         refuse_sheet([path], sheet)
@@ -40,96 +74,102 @@ def read_covariance(
             refuse_unused("a binary file", decimal=decimal, format=format, encoding=encoding)
             matrix, ids = read_binary(path, variable), None
             if hasattr(matrix, "toarray"):
-                memory.require(
-                    8 * math.prod(matrix.shape), "the full matrix", "give a kernel instead"
-                )
+                size = 8 * math.prod(matrix.shape)
+                memory.require(size, "the full matrix", "give a kernel instead")
                 matrix = matrix.toarray()
         else:
             refuse_unused("a matrix as text", variable=variable)
-            matrix, ids = square_table(read_sheet(path, Form(format, encoding, sheet)), decimal)
+            matrix, ids = parse_square_table(
+                read_sheet(path, FileOptions(format, encoding, sheet)), decimal
+            )
         model: Any = Matrix(matrix)
         if ids:
-            model.sites = unplaced(len(matrix), ids)
-    shape, variances = " x ".join(map(str, matrix.shape)), span(matrix.diagonal(0, -2, -1))
+            model.sites = unlocated_sites(len(matrix), ids)
+    shape = " x ".join(map(str, matrix.shape))
+    variances = describe_range(matrix.diagonal(axis1=-2, axis2=-1))
     model.summary = f"{path}: a {shape} covariance, with variances {variances}"
     return model
 
 
-def read_binary(path: Path, variable: str | None) -> Any:
-    """A NumPy array or a SciPy sparse matrix."""
+def read_binary(path: Path, variable: str | None) -> DenseOrSparse:
+    """Return the matrix or the stack of matrices in a .npy, .npz or .mat file."""
     suffix = path.suffix.lower()
     with parsing(f"a {suffix} file"):
         if suffix == ".mat":
-            return _from_matlab(path, variable)
+            return _read_matlab(path, variable)
         if suffix == ".npy":
             refuse_unused("one array", variable=variable)
             with path.open("rb") as file:
-                return _array(file)
+                return _read_array(file)
         with zipfile.ZipFile(path) as archive:
             names = [name.removesuffix(".npy") for name in archive.namelist()]
-            headers = {name: _header(archive.open(f"{name}.npy")) for name in names}
+            shapes = {name: _read_shape(archive.open(f"{name}.npy")) for name in names}
             if {"format", "shape", "data"} <= set(names):
                 from scipy.sparse import load_npz
 
                 return load_npz(path)
-            matrices = [name for name, shape in headers.items() if _is_square(shape)]
-            return _array(archive.open(the_one("variable", matrices, variable) + ".npy"))
+            matrices = [name for name, shape in shapes.items() if _is_square(shape)]
+            return _read_array(archive.open(choose_one("variable", matrices, variable) + ".npy"))
 
 
-def whole_if_exact(matrix: Any) -> Any:
-    """Integers that a format stores as floats give integer cut values."""
+def as_integers_if_exact(matrix: DenseOrSparse) -> DenseOrSparse:
+    """Return floats that are all whole as integers, so that a cut's value is an integer too."""
     values = matrix.tocoo().data if hasattr(matrix, "tocoo") else matrix
-    exact = values.dtype.kind == "f" and (abs(values) < 2**53).all() and not (values % 1).any()
-    return matrix.astype(np.int64) if exact else matrix
+    if values.dtype.kind != "f" or not (abs(values) < LARGEST_EXACT_INTEGER).all():
+        return matrix
+    return matrix if (values % 1).any() else matrix.astype(np.int64)
 
 
 def _is_square(shape: tuple[int, ...]) -> bool:
     return len(shape) in (2, 3) and shape[-1] == shape[-2] > 1
 
 
-def _header(file: IO[bytes]) -> tuple[int, ...]:
-    """The shape that an array claims, if that would fit."""
-    form = np.lib.format
-    read = (
-        form.read_array_header_1_0
-        if form.read_magic(file) == (1, 0)
-        else form.read_array_header_2_0
+def _read_shape(file: IO[bytes]) -> tuple[int, ...]:
+    """Return the shape that a .npy header claims, or refuse it if that would not fit."""
+    if np.lib.format.read_magic(file) == (1, 0):
+        shape, _, _ = np.lib.format.read_array_header_1_0(file)
+    else:
+        shape, _, _ = np.lib.format.read_array_header_2_0(file)
+    memory.require(
+        _BYTES_PER_ENTRY * math.prod(shape), f"an array of shape {shape}", "split it or thin it"
     )
-    shape = read(file)[0]
-    memory.require(16 * math.prod(shape), f"an array of shape {shape}", "split it or thin it")
     return shape
 
 
-def _array(file: IO[bytes]) -> np.ndarray:
-    _header(file)
+def _read_array(file: IO[bytes]) -> np.ndarray:
+    _read_shape(file)
     file.seek(0)
     return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def _from_matlab(path: Path, variable: str | None) -> Any:
+def _read_matlab(path: Path, variable: str | None) -> DenseOrSparse:
     from scipy.io import loadmat, matlab, whosmat
 
     if matlab.matfile_version(str(path))[0] == 2:
         raise InputError("MATLAB's v7.3 format is not read: save it with the -v7 option")
     for name, shape, kind in whosmat(path):
         if kind != "sparse":
-            memory.require(16 * math.prod(shape), f"{name}, of shape {shape},", "thin it")
+            memory.require(
+                _BYTES_PER_ENTRY * math.prod(shape), f"{name}, of shape {shape},", "thin it"
+            )
     found: dict[str, Any] = {}
     for name, value in loadmat(path, simplify_cells=True).items():
-        fields = (
-            {f"{name}.{k}": v for k, v in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
-        found |= {k: v for k, v in fields.items() if _is_square(getattr(v, "shape", ()))}
-    return found[the_one("variable", list(found), variable)]
+        if isinstance(value, dict):  # SuiteSparse keeps its matrix in a struct, as Problem.A.
+            found |= {f"{name}.{field}": member for field, member in value.items()}
+        else:
+            found[name] = value
+    square = [name for name, value in found.items() if _is_square(getattr(value, "shape", ()))]
+    return found[choose_one("variable", square, variable)]
 
 
-def square_table(sheet: Sheet, decimal: str | None = None) -> tuple[np.ndarray, list[str] | None]:
-    """A square of numbers, with the names above it or beside it if there are any."""
+def parse_square_table(
+    sheet: Sheet, decimal: str | None = None
+) -> tuple[np.ndarray, list[str] | None]:
+    """Return a sheet's square of numbers, and the names above it or beside it if there are any."""
     width = max(map(len, sheet.rows[-2:]))
+    # A title is passed over. A row of names may lack its corner, so it can be one cell short.
     full = (i for i, row in enumerate(sheet.rows) if sum(map(bool, row)) >= max(width - 1, 2))
-    body = sheet.below(next(full, 0))
+    body = sheet.from_row(next(full, 0))
     top, side = list(body.rows[0]), [row[0] for row in body.rows[1:]]
     above = beside = None
     if len(side) > 1 and top[-len(side) :] == side and width == len(side) + 1:
@@ -142,7 +182,7 @@ def square_table(sheet: Sheet, decimal: str | None = None) -> tuple[np.ndarray, 
         beside = [top[0], *side]
     if not side:
         raise body.error(0, "a matrix needs more than this one row")
-    body = body.below(above is not None)
+    body = body.from_row(above is not None)
     columns = body.columns(width)[beside is not None :]
     if len(columns) != len(body.rows):
         raise body.error(

@@ -273,8 +273,8 @@ def test_workbooks(tmp_path):
 
 
 def test_a_long_body_reads_as_a_short_one(file, monkeypatch):
-    monkeypatch.setattr(table, "_LONG", 0)
-    monkeypatch.setattr(table, "SAMPLE", 2)
+    monkeypatch.setattr(table, "_LONG_TEXT", 0)
+    monkeypatch.setattr(table, "SAMPLE_ROWS", 2)
     text = long("A title\nstation,date,note,value", '{id} ,{day},"a, b", {v}')
     check(read_stations(None, file(text)))
     check(read_stations(None, file(text + "#AX,2020-03-01,,1\n,,,\n")))
@@ -294,7 +294,7 @@ def test_long_columns_of_decimals_keep_their_gaps_and_their_text(file, monkeypat
     rows = [f"{t},{s}.10,{t}.{s}" for t in range(1, 30) for s in range(1, 4)]
     path = file("\n".join(["time,station,value", *rows[:-1], f"29,3.10,{mark}"]))
     short = read_stations(None, path, jg.io.Columns(gap="T"))
-    for name, value in ("_LONG", 0), ("_HEAD", 5), ("SAMPLE", 3):
+    for name, value in ("_LONG_TEXT", 0), ("HEAD_ROWS", 5), ("SAMPLE_ROWS", 3):
         monkeypatch.setattr(table, name, value)
     monkeypatch.setattr(table, "as_table", fewer_than_20_rows(table.as_table))
     found = read_stations(None, path, jg.io.Columns(gap="T"))

@@ -165,7 +165,7 @@ def test_after_extend_a_mask_fits_the_grid_and_existing_takes_coordinates(statio
     x, y = np.linspace(0, 1, 4), np.linspace(0, 1, 5)
     land = np.ones((4, 5), bool)
     land[0, 0] = False
-    model = process(stations).extend(jg.Grid(x, y, land))
+    model = process(stations).extend(jg.Grid(x, y, mask=land))
     east = np.broadcast_to(x[:, None] > 0.9, (4, 5))
     for mask in (east, xr.DataArray(east.T, {"y": y, "x": x}).sortby("x", ascending=False)):
         assert offered(model, mask) == list(range(12 + 14, 12 + 19))

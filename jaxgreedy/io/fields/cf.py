@@ -1,7 +1,7 @@
 """One variable of one netCDF file, as the CF conventions describe it."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,41 +11,60 @@ import xarray as xr
 
 from ...errors import InputError
 from ...placement.sites.axis_marks import is_marked
-from ...placement.sites.dimensions import is_time, lon_lat
-from ...placement.sites.names import coordinate_columns, usual
+from ...placement.sites.dimensions import find_lon_lat, is_time
+from ...placement.sites.names import axis_kind, coordinate_columns, find_name
+from ...placement.sites.readings import BYTES_PER_READING
 from ...runtime import memory
-from ..source import the_one
+from ..source import choose_one
 
-_DESCRIBES = ("bounds", "climatology", "grid_mapping", "ancillary_variables", "cell_measures")
-_FILLS, _LIMITS = ("_FillValue", "missing_value"), ("valid_range", "valid_min", "valid_max")
-_PACKING = (*_FILLS, *_LIMITS, "scale_factor", "add_offset", "_Unsigned")
+# A variable that another names in one of these attributes only describes that other.
+_LINKING_ATTRIBUTES = (
+    "bounds",
+    "climatology",
+    "grid_mapping",
+    "ancillary_variables",
+    "cell_measures",
+)
+_FILL_ATTRIBUTES = ("_FillValue", "missing_value")
+_RANGE_ATTRIBUTES = ("valid_range", "valid_min", "valid_max")
+_PACKING_ATTRIBUTES = (
+    *_FILL_ATTRIBUTES,
+    *_RANGE_ATTRIBUTES,
+    "scale_factor",
+    "add_offset",
+    "_Unsigned",
+)
 
 
-def require_whole(path: Path, file: netCDF4.Dataset) -> None:
-    """netCDF4 reads zeros past the end of a classic file. SciPy's reader checks each variable."""
+def require_complete(path: Path, file: netCDF4.Dataset) -> None:
+    """Refuse a classic file that is cut short, past whose end netCDF4 would read zeros."""
     if file.data_model == "NETCDF3_64BIT_DATA":
         if path.stat().st_size < sum(v.size * v.dtype.itemsize for v in file.variables.values()):
             raise InputError("the file is cut short")
     elif file.data_model.startswith("NETCDF3"):
-        from scipy.io import netcdf_file
+        from scipy.io import netcdf_file  # Its reader checks that each variable is all there.
 
         with warnings.catch_warnings(action="ignore"):
             netcdf_file(path, mmap=True).close()
 
 
-def chosen(file: netCDF4.Dataset, wanted: str | None) -> tuple[xr.Dataset, str]:
-    """The variable's name, and all that its group can see. Nothing is unpacked or loaded yet."""
+def choose_variable(file: netCDF4.Dataset, wanted: str | None) -> tuple[xr.Dataset, str]:
+    """Return all that a variable's group can see, and its name. Nothing is loaded yet."""
     found = {
         f"{group}/{name}".lstrip("/"): (dataset, name)
-        for group, dataset, own in _groups(file, xr.Dataset())
-        for name in _fields(dataset, wanted and wanted.rpartition("/")[2])
+        for group, dataset, own in _walk_groups(file, xr.Dataset())
+        for name in _data_variables(dataset, wanted and wanted.rpartition("/")[2])
         if name in own
     }
+    # A variable's own name is enough, if only one group has it.
     alike = [full for full, (_, name) in found.items() if wanted in (name, f"/{full}")]
-    return found[the_one("variable", list(found), alike[0] if len(alike) == 1 else wanted)]
+    return found[choose_one("variable", list(found), alike[0] if len(alike) == 1 else wanted)]
 
 
-def _groups(group: Any, above: xr.Dataset) -> Iterator[tuple[str, xr.Dataset, set[str]]]:
+def _walk_groups(
+    group: netCDF4.Dataset, above: xr.Dataset
+) -> Iterator[tuple[str, xr.Dataset, set[str]]]:
+    """Yield each group's path, all variables that it can see, and the names of its own."""
     own = xr.open_dataset(
         xr.backends.NetCDF4DataStore(group),
         engine=xr.backends.StoreBackendEntrypoint,
@@ -53,94 +72,111 @@ def _groups(group: Any, above: xr.Dataset) -> Iterator[tuple[str, xr.Dataset, se
         decode_timedelta=False,
         mask_and_scale=False,
     )
-    fits = {
-        n: v
-        for n, v in above.variables.items()
-        if n not in own.variables and all(own.sizes.get(d, m) == m for d, m in v.sizes.items())
+    inherited = {
+        name: variable
+        for name, variable in above.variables.items()
+        if name not in own.variables
+        and all(own.sizes.get(dim, size) == size for dim, size in variable.sizes.items())
     }
-    dataset = own.assign(fits).set_coords([name for name in above.coords if name in fits])
+    dataset = own.assign(inherited).set_coords([name for name in above.coords if name in inherited])
     yield group.path.strip("/"), dataset, set(group.variables)
     for child in group.groups.values():
-        yield from _groups(child, dataset)
+        yield from _walk_groups(child, dataset)
 
 
-def _fields(dataset: xr.Dataset, wanted: str | None) -> list[str]:
-    """The variables that are data, and not positions, bounds, masks or other description."""
-    helpers = {
+def _data_variables(dataset: xr.Dataset, wanted: str | None) -> list[str]:
+    """Return the `wanted` variable, and all that are data and not positions, bounds or masks."""
+    linked = {
         word
         for variable in dataset.variables.values()
-        for name, text in variable.attrs.items()
-        if name in _DESCRIBES or name.endswith(("_coordinates", "_connectivity"))
+        for attribute, text in variable.attrs.items()
+        if attribute in _LINKING_ATTRIBUTES or attribute.endswith(("_coordinates", "_connectivity"))
         for word in str(text).split()
     }
     numeric = {
-        str(n): v for n, v in dataset.data_vars.items() if v.dtype.kind in "fiu" and v.size > 1
+        str(name): variable
+        for name, variable in dataset.data_vars.items()
+        if variable.dtype.kind in "fiu" and variable.size > 1
     }
-    data = {
-        n: v
-        for n, v in numeric.items()
-        if n not in helpers
-        and not n.endswith(("_bnds", "_bounds"))
-        and not _locates(v)
-        and not {"sample_dimension", "instance_dimension"} & v.attrs.keys()
-    }
-    data = {n: v for n, v in data.items() if not is_mask(v)} or data
-    most = max((v.ndim for v in data.values()), default=0)
-    return [n for n, v in numeric.items() if n == wanted or (n in data and v.ndim >= min(most, 2))]
+    data = [
+        name
+        for name, variable in numeric.items()
+        if name not in linked
+        and not name.endswith(("_bnds", "_bounds"))
+        and not _is_coordinate(variable)
+        and not {"sample_dimension", "instance_dimension"} & variable.attrs.keys()
+    ]
+    # A mask, or a variable of one dimension, is data only in a file that has nothing better.
+    data = [name for name in data if not is_mask(numeric[name])] or data
+    data = [name for name in data if numeric[name].ndim >= 2] or data
+    return [name for name in numeric if name == wanted or name in data]
 
 
 def is_mask(variable: xr.DataArray) -> bool:
+    """Tell whether a variable is named like a mask of land and sea."""
     names = f"{variable.name} {variable.attrs.get('standard_name', '')}".lower()
     return "mask" in names or variable.name in ("lsm", "land", "wet")
 
 
-def _locates(variable: xr.DataArray) -> bool:
-    """Whether it gives positions, times or ids, though no `coordinates` attribute may list it."""
-    named = (
-        any(usual(kind, [variable.name]) for kind in ("lon", "lat"))
+def _is_coordinate(variable: xr.DataArray) -> bool:
+    """Tell whether a variable gives positions, times or ids, even if no other lists it."""
+    return (
+        axis_kind(variable.name) in ("lon", "lat")
         or str(variable.name).lower() == "time"
+        or is_marked(variable, "longitude", "latitude", "X", "Y", "T")
+        or "cf_role" in variable.attrs
     )
-    marked = is_marked(variable, "longitude", "latitude", "X", "Y", "T")
-    return named or marked or "cf_role" in variable.attrs
 
 
 def with_coordinates(dataset: xr.Dataset, name: str) -> xr.DataArray:
-    """The variable, with everything in the file that locates it."""
+    """Return a variable with everything in the file that locates it, and one axis of time."""
     field = dataset[name]
-    mesh = dataset[field.attrs["mesh"]].attrs if field.attrs.get("mesh") in dataset else {}
-    linked = mesh.get(f"{field.attrs.get('location')}_coordinates", "").split()
-    linked += str(field.attrs.get("grid_mapping", "")).split(":")[:1]
-    linked += [
-        n for n, v in dataset.data_vars.items() if v.dtype.kind in "OSU" and usual("id", [n])
-    ]
-    loose = [n for n, v in dataset.data_vars.items() if _locates(v)]
-    loose += coordinate_columns(n for n, v in dataset.data_vars.items() if v.ndim == 1)
-    listed = [n for n in str(field.encoding.get("coordinates")).split() if n in dataset.coords]
-    names = dict.fromkeys(
-        n for n in [*listed, *linked, *dataset.coords, *loose] if n in dataset and n != name
-    )
-    owners = _owners(dataset, field)
-    dims = {*field.dims, *(owners[:1] if owners else ())}
-    coords = {n: unpacked(dataset[n].variable) for n in names if set(dataset[n].dims) <= dims}
-    if owners:
-        return _on_one_clock(field, coords, *owners)
+    ragged = _ragged_layout(dataset, field)
+    dims = {*field.dims, ragged[0]} if ragged else set(field.dims)
+    coords = {
+        other: unpack(dataset[other].variable)
+        for other in _coordinate_names(dataset, field)
+        if other in dataset and other != name and set(dataset[other].dims) <= dims
+    }
+    if ragged:
+        return _on_common_times(field, coords, *ragged)
+
+    # In CF's "incomplete multidimensional" layout, each station has a row of times of its own.
     field = xr.DataArray(field.variable, coords, name=name)
-    clock = next(
-        (c for c in field.coords.values() if c.ndim == 2 == field.ndim and is_time(c)), None
+    has_own_times = field.ndim == 2 and any(
+        coord.ndim == 2 and is_time(coord) for coord in field.coords.values()
     )
-    along = [
-        c.dims[0]
-        for c in [*lon_lat(field), *field.coords.values()]
-        if c.ndim == 1 and (_locates(c) and not is_time(c))
+    station_dims = [
+        coord.dims[0]
+        for coord in [*find_lon_lat(field), *field.coords.values()]
+        if coord.ndim == 1 and _is_coordinate(coord) and not is_time(coord)
     ]
-    if clock is None or not along:
+    if not has_own_times or not station_dims:
         return field
-    stations = xr.Variable(along[:1], np.arange(field.sizes[along[0]]))
-    return _on_one_clock(field, coords, along[0], stations.set_dims(field.sizes).to_numpy())
+    dim = station_dims[0]
+    owners = xr.Variable([dim], np.arange(field.sizes[dim])).set_dims(field.sizes)
+    return _on_common_times(field, coords, dim, owners.to_numpy())
 
 
-def _owners(dataset: xr.Dataset, field: xr.DataArray) -> tuple[Any, np.ndarray] | None:
-    """In a ragged array, the dimension of stations and the station of each sample."""
+def _coordinate_names(dataset: xr.Dataset, field: xr.DataArray) -> list[Hashable]:
+    """Return the names of whatever may locate a field, the surest first. Some may not exist."""
+    listed = str(field.encoding.get("coordinates")).split()
+    names: list[Hashable] = [name for name in listed if name in dataset.coords]
+    if field.attrs.get("mesh") in dataset:  # The UGRID conventions list them on the mesh.
+        mesh = dataset[field.attrs["mesh"]].attrs
+        names += mesh.get(f"{field.attrs.get('location')}_coordinates", "").split()
+    names += str(field.attrs.get("grid_mapping", "")).split(":")[:1]
+    variables = dataset.data_vars.items()
+    texts = [name for name, variable in variables if variable.dtype.kind in "OSU"]
+    names += [name for name in texts if find_name("id", [name]) is not None]
+    names += dataset.coords
+    names += [name for name, variable in variables if _is_coordinate(variable)]
+    names += coordinate_columns(name for name, variable in variables if variable.ndim == 1)
+    return list(dict.fromkeys(names))
+
+
+def _ragged_layout(dataset: xr.Dataset, field: xr.DataArray) -> tuple[Hashable, np.ndarray] | None:
+    """Return the dimension of stations and each sample's station, if the field is ragged."""
     for variable in dataset.variables.values():
         if (variable.attrs.get("sample_dimension"),) == field.dims:
             if (counts := variable.to_numpy().clip(0)).sum() != field.size:
@@ -151,77 +187,107 @@ def _owners(dataset: xr.Dataset, field: xr.DataArray) -> tuple[Any, np.ndarray] 
     return None
 
 
-def _on_one_clock(
-    field: xr.DataArray, coords: dict[Any, xr.Variable], dim: Any, owners: np.ndarray
+def _on_common_times(
+    field: xr.DataArray, coords: dict[Hashable, xr.Variable], dim: Hashable, owners: np.ndarray
 ) -> xr.DataArray:
-    """Stations that each have times of their own, as (time, station) over all those times."""
-    clock = next((c for c in coords.values() if is_time(c) and c.size == field.size), None)
-    fixed = {name: c for name, c in coords.items() if set(c.dims) <= {dim} and name != "time"}
-    if clock is None:
+    """Return stations that each have times of their own as (time, station), over all those times.
+
+    Args:
+        field: the samples of all stations.
+        coords: their coordinates, of which one gives each sample's time.
+        dim: the dimension of stations.
+        owners: the number of each sample's station, in the field's shape.
+    """
+    time = next((c for c in coords.values() if is_time(c) and c.size == field.size), None)
+    if time is None:
         raise InputError("its samples have no times")
-    require_room(field.name, field.shape)
-    samples, stamps = unpacked(field.variable, True), clock.transpose(*field.dims).to_numpy()
-    seen = ~np.isnan(samples.data) & ~np.isnan(stamps) & (owners >= 0)
-    times, when = np.unique(stamps[seen], return_inverse=True)
-    shape = len(times), max(int(owners.max()) + 1, *(c.size for c in fixed.values()), 1)
-    require_room(field.name, shape)
-    values = np.full(shape, np.nan)
-    values[when, owners[seen]] = samples.data[seen]
-    if (values[when, owners[seen]] != samples.data[seen]).any():
+    kept = {name: c for name, c in coords.items() if set(c.dims) <= {dim} and name != "time"}
+    require_memory(field.name, field.shape)
+    samples = unpack(field.variable, always=True)
+    stamps = time.transpose(*field.dims).to_numpy()
+    valid = ~np.isnan(samples.data) & ~np.isnan(stamps) & (owners >= 0)
+    times, time_indices = np.unique(stamps[valid], return_inverse=True)
+
+    stations = max(int(owners.max()) + 1, *(coord.size for coord in kept.values()), 1)
+    require_memory(field.name, (len(times), stations))
+    values = np.full((len(times), stations), np.nan)
+    values[time_indices, owners[valid]] = samples.data[valid]
+    if (values[time_indices, owners[valid]] != samples.data[valid]).any():
         raise InputError("a station has two different readings at one time")
-    fixed["time"] = xr.Variable("time", times, clock.attrs)
-    return xr.DataArray(values, fixed, ("time", dim), field.name, samples.attrs)
+    kept["time"] = xr.Variable("time", times, time.attrs)
+    return xr.DataArray(values, kept, ("time", dim), field.name, samples.attrs)
 
 
-def require_room(name: Any, shape: tuple[int, ...]) -> None:
-    size = 40 * float(np.prod(shape, dtype=float))
+def require_memory(name: Hashable, shape: tuple[int, ...]) -> None:
+    """Raise `TooLarge` for a variable from which no model could be learned in memory."""
+    size = BYTES_PER_READING * float(np.prod(shape, dtype=float))
     memory.require(size, f"{name}, of shape {shape},", "cut out a region or a period first")
 
 
-def unpacked(variable: xr.Variable, always: bool = False) -> xr.Variable:
-    """Scaled, with NaN for fill values and those out of range. xarray ignores the range."""
+def unpack(variable: xr.Variable, always: bool = False) -> xr.Variable:
+    """Load and scale a variable, with NaN for fill values and for those out of the valid range.
+
+    xarray's own decoding ignores the range.
+
+    Args:
+        variable: the variable as it is stored.
+        always: whether to give floats, and to look for netCDF's default fill value, even if no
+            attribute calls for that.
+    """
     attrs, raw = variable.attrs, variable.to_numpy()
-    if raw.dtype.kind not in "fiu" or not (always or attrs.keys() & _PACKING):
+    if raw.dtype.kind not in "fiu" or not (always or attrs.keys() & _PACKING_ATTRIBUTES):
         return variable.copy(data=raw)
-    default = netCDF4.default_fillvals[raw.dtype.str[1:]] if raw.itemsize > 1 else ()
-    fills = np.append(attrs.get("_FillValue", default), attrs.get("missing_value", ()))
-    fills = np.array(
-        [fill for fill in fills.tolist() if not isinstance(fill, str) or fill[-1:].isdigit()], float
-    )
-    gaps = np.isin(raw, fills.astype(raw.dtype) if raw.dtype.kind == "f" else fills)
-    limits = [
-        np.asarray(x)
-        for x in attrs.get(
-            "valid_range", (attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf))
-        )[:2]
-    ]
+    gaps = _is_fill_value(raw, attrs)
+    ends = attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf)
+    limits = [np.asarray(limit) for limit in attrs.get("valid_range", ends)[:2]]
     if str(attrs.get("_Unsigned")).lower() == "true" and raw.dtype.kind == "i":
-        raw, *limits = (
-            x.astype(f"u{raw.itemsize}") if x.dtype.kind == "i" else x for x in (raw, *limits)
-        )
-    values, scaled = raw.astype(float), attrs.keys() & {"scale_factor", "add_offset"}
+        unsigned = f"u{raw.itemsize}"
+        limits = [limit.astype(unsigned) if limit.dtype.kind == "i" else limit for limit in limits]
+        raw = raw.astype(unsigned)
+
+    values = raw.astype(float)
+    scaled = "scale_factor" in attrs or "add_offset" in attrs
     if scaled:
         values = values * attrs.get("scale_factor", 1) + attrs.get("add_offset", 0)
-    if attrs.keys() & _LIMITS and len(limits) == 2 and all(x.dtype.kind in "fiu" for x in limits):
-        low, high = (x.astype(raw.dtype) if raw.dtype.kind == "f" else x for x in limits)
-        outside = [(raw < low) | (raw > high)]
-        if any(x.dtype.kind == "f" and np.isfinite(x) for x in limits):  # perhaps in unpacked units
-            outside.append((values < low) | (values > high))
-        gaps |= min(outside, key=np.count_nonzero)
-    if not (always or gaps.any() or scaled):
+    numeric_limits = len(limits) == 2 and all(limit.dtype.kind in "fiu" for limit in limits)
+    if attrs.keys() & _RANGE_ATTRIBUTES and numeric_limits:
+        gaps |= _is_out_of_range(raw, values, limits)
+
+    if gaps.any():
+        values = np.where(gaps, np.nan, values)
+    elif not (always or scaled):
         values = raw
-    kept = {name: value for name, value in attrs.items() if name not in _PACKING}
-    return xr.Variable(
-        variable.dims, np.where(gaps, np.nan, values) if gaps.any() else values, kept
-    )
+    kept = {name: value for name, value in attrs.items() if name not in _PACKING_ATTRIBUTES}
+    return xr.Variable(variable.dims, values, kept)
 
 
-def dated(coordinate: xr.Variable) -> xr.Variable:
+def _is_fill_value(raw: np.ndarray, attrs: dict[str, Any]) -> np.ndarray:
+    # The conventions give bytes no default fill value, since they may need every value.
+    default = netCDF4.default_fillvals[raw.dtype.str[1:]] if raw.itemsize > 1 else ()
+    declared = np.append(attrs.get("_FillValue", default), attrs.get("missing_value", ())).tolist()
+    numbers = [fill for fill in declared if not isinstance(fill, str) or fill[-1:].isdigit()]
+    fills = np.array(numbers, float)
+    return np.isin(raw, fills.astype(raw.dtype) if raw.dtype.kind == "f" else fills)
+
+
+def _is_out_of_range(raw: np.ndarray, scaled: np.ndarray, limits: list[np.ndarray]) -> np.ndarray:
+    low, high = (limit.astype(raw.dtype) if raw.dtype.kind == "f" else limit for limit in limits)
+    outside = [(raw < low) | (raw > high)]
+    # CF gives the range in stored units, but NCEP's files give floats in scaled ones. The reading
+    # that loses fewer values is taken.
+    if any(limit.dtype.kind == "f" and np.isfinite(limit) for limit in limits):
+        outside.append((scaled < low) | (scaled > high))
+    return min(outside, key=np.count_nonzero)
+
+
+def decode_times(coordinate: xr.Variable) -> xr.Variable:
+    """Return a coordinate as dates if its units name some, and otherwise as it is."""
     try:
         with warnings.catch_warnings(action="ignore"):
             dates = xr.coders.CFDatetimeCoder().decode(coordinate).load()
     except (ValueError, OverflowError):
         return coordinate
-    if dates.dtype.kind == "O" != coordinate.dtype.kind:  # the units, which marked it, are gone
+    # cftime's dates are plain objects, and the units that marked them as times are now gone.
+    if dates.dtype.kind == "O" and coordinate.dtype.kind != "O":
         dates.attrs.setdefault("axis", "T")
     return dates

@@ -1,52 +1,73 @@
 """Polygons, points and rasters from the files of a GIS. All but netCDF need the `gis` extra."""
 
+from __future__ import annotations
+
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ...errors import InputError
-from ...placement.sites import gis
+from ...placement.sites.crs import import_gis
+from ...placement.sites.gis import is_region, points_to_table
+from ...placement.sites.readings import BYTES_PER_READING
 from ...runtime import memory
 from ..gaps import without_lowest_code
 from ..source import parsing, reading
-from ..tables.sheet import Sheet
 
-_VECTORS = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".fgb")
-_RASTERS = (".tif", ".tiff")
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+    from pandas import DataFrame
+    from xarray import DataArray
+
+_VECTOR_ENDINGS = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".fgb")
+_RASTER_ENDINGS = (".tif", ".tiff")
 
 
 def is_vector(path: Path) -> bool:
-    """A zip file may hold a table instead."""
+    """Tell whether a file holds shapes. A zip archive is opened, since it may hold a table."""
     if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            return any(Path(name).suffix.lower() in _VECTORS for name in archive.namelist())
-    return path.suffix.lower() in _VECTORS
+            return any(Path(name).suffix.lower() in _VECTOR_ENDINGS for name in archive.namelist())
+    return path.suffix.lower() in _VECTOR_ENDINGS
 
 
-def read_region(path: str | Path, layer: str | None = None) -> gis.Region:
-    """The polygons of a GeoJSON file, a GeoPackage or a shapefile, as a GeoDataFrame."""
+def read_region(path: str | Path, layer: str | None = None) -> GeoDataFrame:
+    """Read polygons, for arguments such as `within`, `outside` and `weights`.
+
+    Args:
+        path: a GeoJSON, GeoPackage or FlatGeobuf file, or a shapefile, which may be zipped.
+        layer: the layer to take, if several hold polygons.
+
+    Returns:
+        The shapes with their attributes, in the file's own coordinate system.
+
+    Raises:
+        InputError: if the file is damaged or holds no polygons, or the `gis` extra is missing.
+
+    >>> import json, tempfile
+    >>> triangle = {"type": "Polygon", "coordinates": [[[8, 47], [9, 47], [9, 48], [8, 47]]]}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "park.geojson")
+    ...     _ = path.write_text(json.dumps(triangle))
+    ...     park = read_region(path)  # doctest: +SKIP
+    >>> park.geom_type.tolist(), park.crs.to_epsg()  # doctest: +SKIP
+    (['Polygon'], 4326)
+    """
     with reading(path) as path:
-        shapes = _shapes(path, "Polygon", layer)
-        if not gis.is_region(shapes):
+        shapes = _read_shapes(path, "Polygon", layer)
+        if not is_region(shapes):
             raise InputError("it holds no polygons")
         return shapes
 
 
-def read_points(path: Path) -> tuple[Sheet, Any]:
-    """A row of text for each point, under a header, and their system if they are projected."""
-    table, crs = gis.as_table(_shapes(path, "Point", None))
-    cells = table.astype(object).where(table.notna(), "").map(_as_text)
-    rows = [tuple(map(str, table.columns)), *cells.itertuples(index=False, name=None)]
-    return Sheet(path, rows, list(range(len(rows))), ","), crs
+def read_points(path: Path) -> tuple[DataFrame, str | None]:
+    """Return a plain table with a row for each point, and their system if they are projected."""
+    return points_to_table(_read_shapes(path, "Point", None))
 
 
-def _as_text(cell: Any) -> str:
-    """A column of whole numbers with gaps comes as floats, which would no longer be its ids."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-
-
-def _shapes(path: Path, kind: str, layer: str | None) -> Any:
-    geopandas = gis.library("geopandas")
+def _read_shapes(path: Path, kind: str, layer: str | None) -> GeoDataFrame:
+    """Return the layer that was asked for, or else the only one with shapes of this kind."""
+    geopandas = import_gis("geopandas")
     with parsing("a map"):
         layers = geopandas.list_layers(path.resolve())
         if layer is None and len(layers) > 1:
@@ -62,14 +83,38 @@ def _shapes(path: Path, kind: str, layer: str | None) -> Any:
     return shapes
 
 
-def read_map(path: str | Path, variable: str | None = None) -> Any:
-    """One value a cell from a GeoTIFF or a netCDF file, as a DataArray with NaN for no data."""
-    if Path(path).suffix.lower() not in _RASTERS:
-        from .netcdf import read_field
+def read_map(path: str | Path, variable: str | None = None) -> DataArray:
+    """Read a raster, for arguments such as `weights`, `costs` and `covariates`.
+
+    The map need not share the sites' grid or their coordinate system. A usual gap code, such as
+    -9999, is taken as a gap if no value is lower.
+
+    Args:
+        path: a GeoTIFF, which needs the `gis` extra, or a netCDF file.
+        variable: the number of a GeoTIFF's band, or a netCDF variable, if there are several.
+
+    Returns:
+        One value for each cell, with NaN where there is none.
+
+    Raises:
+        InputError: if the file is damaged or ambiguous, or does not say where its cells are.
+        TooLarge: if the map does not fit in memory.
+
+    >>> import tempfile
+    >>> import xarray as xr
+    >>> heights = xr.DataArray([[5, 7], [6, 9]], {"lat": [47, 48], "lon": [8, 9]}, name="height")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = heights.to_netcdf(Path(folder, "heights.nc"))
+    ...     found = read_map(Path(folder, "heights.nc"))  # doctest: +SKIP
+    >>> int(found.sel(lon=9, lat=47))  # doctest: +SKIP
+    7
+    """
+    if Path(path).suffix.lower() not in _RASTER_ENDINGS:
+        from .netcdf import read_field  # It needs netCDF4, which the other formats do not.
 
         field = read_field(path, variable, mask="none", gap="none")
         return without_lowest_code(path, field.squeeze())
-    rioxarray = gis.library("rioxarray")
+    rioxarray = import_gis("rioxarray")
     with (
         reading(path) as path,
         parsing("GeoTIFF"),
@@ -80,5 +125,6 @@ def read_map(path: str | Path, variable: str | None = None) -> Any:
         if raster.rio.transform().is_identity:
             raise InputError("it does not say where its cells are")
         band = raster.sel(band=int(variable or 1), drop=True)
-        memory.require(40 * band.size, f"a raster of shape {band.shape}", "coarsen it first")
+        job = f"a raster of shape {band.shape}"
+        memory.require(BYTES_PER_READING * band.size, job, "coarsen it first")
         return without_lowest_code(path, band.load())

@@ -2,144 +2,183 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...maxcut.inputs import require_vertices
-from ...placement.sites.names import simplified
-from ..matrices import whole_if_exact
-from ..source import listed, misread
-from ..tables.cells import factorised, is_gap, is_number, to_numbers
+from ...placement.sites.names import normalise_name
+from ..matrices import LARGEST_EXACT_INTEGER, as_integers_if_exact
+from ..source import file_error, format_names
+from ..tables.cells import factorise, is_gap, is_number, to_numbers
 from ..tables.sheet import Sheet, refuse_respellings
 
-_WEIGHTS = ("weight", "weights", "w", "wt", "edgeweight", "value", "cost")
-_MEASURES = {"rating", "score", "count", "strength", "capacity", "distance", "length", "sign"}
-_NO_WEIGHT = re.compile(
-    r"time|date|^(ts|t|when|year|day|epoch|unix|key|kind|layer|edge)$|(type|id|label|name|class|index)$|^$"
+# A column of one of the first names holds the weights. One of the second does if it is alone.
+_WEIGHT_NAMES = ("weight", "weights", "w", "wt", "edgeweight", "value", "cost")
+_MEASURE_NAMES = {"rating", "score", "count", "strength", "capacity", "distance", "length", "sign"}
+_NON_WEIGHT_NAME = re.compile(
+    r"time|date|^(ts|t|when|year|day|epoch|unix|key|kind|layer|edge)$"
+    r"|(type|id|label|name|class|index)$|^$"
 )
-_WHOLE = re.compile(r"\d{1,15}(\.0*)?|\d(\.\d+)?[eE]\+(0\d|1[0-4])")
+_INTEGER_AS_FLOAT = re.compile(r"\d{1,15}(\.0*)?|\d(\.\d+)?[eE]\+(0\d|1[0-4])")
 
-Data = Mapping[str, Sequence[str]]  # the columns beside the two ends
+_LARGEST_INTEGER_WEIGHT = 2**62  # This is safely inside int64, even after rounding to a float.
+_MOST_VERTEX_DIGITS = 18  # A longer number does not fit in int64, so it is a name.
+SAMPLE_EDGES = 50  # So many rows show whether a column holds numbers.
+
+EdgeColumns: TypeAlias = Mapping[str, Sequence[str]]
+"""The columns beside the two ends, by name. Those that have none are numbered from "3"."""
 
 
 class Edges(NamedTuple):
-    """As the file lists them."""
+    """A graph's edges as the file lists them, with any self-loops and repeats.
+
+    Attributes:
+        format: the name of the file's format, for the summary.
+        nodes: the vertices' names. A range only numbers them as the file did.
+        first: the index of each edge's first vertex.
+        second: the index of its second.
+        weights: its weight.
+        weight_source: where the weights were found, in words, or None if there were none.
+    """
 
     format: str
-    nodes: Any
+    nodes: Sequence[Hashable]
     first: np.ndarray
     second: np.ndarray
     weights: np.ndarray
-    source: str | None  # of the weights, in words
+    weight_source: str | None
 
 
-def weights_in(body: Sheet, data: Data, wanted: str | None) -> tuple[np.ndarray, str | None]:
-    """The weights, and the column that gave them. Unnamed columns are numbered from 3."""
-    name = _weight_column(body, data, wanted)
+def read_weights(
+    body: Sheet, data: EdgeColumns, wanted: str | None
+) -> tuple[np.ndarray, str | None]:
+    """Return the edges' weights, and the column that gave them in words. Without one, all are 1."""
+    name = _find_weight_column(body, data, wanted)
     if name is None:
         return np.ones(len(body.lines), int), None
-    cells, source = data[name], f"column {name}" if name.isdecimal() else repr(name)
+    cells = data[name]
+    source = f"column {name}" if name.isdecimal() else repr(name)
     weights = to_numbers(body, [cells])[:, 0]
-    if 2**53 <= abs(weights).max(initial=0) < 2**62 and all(
-        c.lstrip("+-").isdecimal() for c in cells
-    ):
+    beyond_floats = LARGEST_EXACT_INTEGER <= abs(weights).max(initial=0) < _LARGEST_INTEGER_WEIGHT
+    if beyond_floats and all(cell.lstrip("+-").isdecimal() for cell in cells):
         return np.array([int(cell) for cell in cells]), source
-    return whole_if_exact(weights), source
+    return as_integers_if_exact(weights), source
 
 
-def _weight_column(body: Sheet, data: Data, wanted: str | None) -> str | None:
+def _find_weight_column(body: Sheet, data: EdgeColumns, wanted: str | None) -> str | None:
+    """Return the column of weights, or None if there is none. Ask if that is unclear."""
+
     def ask(cause: str) -> Exception:
-        return misread(body.path, None, f"{cause}: `weight` takes {listed([*data, 'none'])}")
+        choices = format_names([*data, "none"])
+        return file_error(body.path, None, f"{cause}: `weight` takes {choices}")
 
     if wanted is not None:
         found = [name for name in data if name.casefold() == wanted.casefold()]
         if not found and wanted.lower() != "none":
             raise ask(f"the edges have no column {wanted!r}")
         return found[0] if found else None
-    if named := [name for usual in _WEIGHTS for name in data if simplified(name) == usual]:
-        return named[0]
+    if usual := [name for word in _WEIGHT_NAMES for name in data if normalise_name(name) == word]:
+        return usual[0]
     numeric = [
-        n for n, cells in data.items() if any(map(is_number, cells[:50])) and not is_no_weight(n)
+        name
+        for name, cells in data.items()
+        if any(map(is_number, cells[:SAMPLE_EDGES])) and not is_no_weight(name)
     ]
     if numeric == ["3"]:
         return "3"
-    if data.get("3") or len(numeric) > 1 or {*map(simplified, numeric)} - _MEASURES:
+    if data.get("3") or len(numeric) > 1 or {*map(normalise_name, numeric)} - _MEASURE_NAMES:
         raise ask("it is unclear which column holds the weights")
     return numeric[0] if numeric else None
 
 
 def is_no_weight(name: str) -> bool:
-    return bool(_NO_WEIGHT.search(simplified(name)))
+    """Tell whether a column is named like a time, a type or an id, which is never a weight."""
+    return bool(_NON_WEIGHT_NAME.search(normalise_name(name)))
 
 
-def counted(
+def numbered_edges(
     format: str,
     body: Sheet,
     count: int,
     ends: Sequence[Sequence[str]],
-    data: Data,
+    data: EdgeColumns,
     weight: str | None,
 ) -> Edges:
-    """Vertices are numbered from 1, or from 0 if a 0 occurs."""
+    """Return edges between `count` vertices that are numbered from 1, or from 0 if a 0 occurs."""
     require_vertices(count, len(body.lines))
     numbers = to_numbers(body, ends).reshape(-1, 2)
     base = 0 if (numbers == 0).any() else 1
-    if (bad := ((numbers % 1 != 0) | (numbers < 0) | (numbers >= count + base)).any(axis=1)).any():
+    bad = ((numbers % 1 != 0) | (numbers < 0) | (numbers >= count + base)).any(axis=1)
+    if bad.any():
         raise body.error(
             bad.argmax(), f"vertices must be whole numbers from {base} to {count + base - 1}"
         )
     first, second = numbers.astype(int).T - base
-    return Edges(format, range(base, count + base), first, second, *weights_in(body, data, weight))
+    nodes = range(base, count + base)
+    return Edges(format, nodes, first, second, *read_weights(body, data, weight))
 
 
-def named(
-    format: str, body: Sheet, ends: Sequence[Sequence[str]], data: Data, weight: str | None
+def named_edges(
+    format: str, body: Sheet, ends: Sequence[Sequence[str]], data: EdgeColumns, weight: str | None
 ) -> Edges:
-    """Vertices come in numerical order if all are numbers, else in order of first mention."""
+    """Return edges between vertices that are known only by their mentions.
+
+    The vertices come in numerical order if all are numbers, and else in order of first mention.
+    """
     mentions = [name for pair in zip(*ends, strict=True) for name in pair]
     if "" in mentions:
         raise body.error(mentions.index("") // 2, "an edge needs two vertices")
-    spellings, places = factorised(mentions)
-    floats = not all(map(str.isdecimal, spellings)) and all(map(_WHOLE.fullmatch, spellings))
-    if floats and all(float(name).is_integer() for name in spellings):
-        spellings = [f"{float(name):.0f}" for name in spellings]  # as NumPy saves them
-    nodes: Any = list(dict.fromkeys(spellings))
-    if (
-        (words := [n for n in nodes if not n.isdecimal()]) != nodes
-        and words
-        and all(map(is_gap, words))
-    ):
+    spellings, codes = factorise(mentions)
+    if _are_integers_as_floats(spellings):
+        spellings = [f"{float(name):.0f}" for name in spellings]
+    names = list(dict.fromkeys(spellings))
+    words = [name for name in names if not name.isdecimal()]
+    if 0 < len(words) < len(names) and all(map(is_gap, words)):
         raise body.error(mentions.index(words[0]) // 2, f"{words[0]!r} is a gap, not a vertex")
-    if numbered := all(name.isdecimal() and len(name) < 19 for name in nodes):
-        nodes.sort(key=int)
-    refuse_respellings(body, nodes, mentions, "vertex")
-    index = {name: i for i, name in enumerate(nodes)}
-    first, second = np.array([index[name] for name in spellings], int)[places].reshape(-1, 2).T
-    if nodes and numbered and nodes == [str(int(nodes[0]) + i) for i in range(len(nodes))]:
-        nodes = range(int(nodes[0]), int(nodes[-1]) + 1)
-    return Edges(format, nodes, first, second, *weights_in(body, data, weight))
+    numbered = not words and all(len(name) <= _MOST_VERTEX_DIGITS for name in names)
+    if numbered:
+        names.sort(key=int)
+    refuse_respellings(body, names, mentions, "vertex")
+
+    index_of = {name: index for index, name in enumerate(names)}
+    vertices = np.array([index_of[name] for name in spellings], int)[codes]
+    first, second = vertices.reshape(-1, 2).T
+    nodes: Sequence[Hashable] = names
+    if names and numbered:
+        consecutive = range(int(names[0]), int(names[0]) + len(names))
+        if names == [str(number) for number in consecutive]:
+            nodes = consecutive
+    return Edges(format, nodes, first, second, *read_weights(body, data, weight))
 
 
-def as_columns(rows: Sequence[Mapping[str, Any]]) -> Data:
-    """From each edge's own attributes. One that an edge lacks is 1, as a missing weight is."""
+def _are_integers_as_floats(names: list[str]) -> bool:
+    """Tell whether vertices are spelled like 1.000e+00, which is how NumPy saves them."""
+    if all(map(str.isdecimal, names)):
+        return False
+    return all(_INTEGER_AS_FLOAT.fullmatch(name) and float(name).is_integer() for name in names)
+
+
+def as_columns(rows: Sequence[Mapping[str, object]]) -> EdgeColumns:
+    """Return the edges' attributes as columns. One that an edge lacks is 1, as a weight is."""
     names = dict.fromkeys(name for row in rows for name in row)
     return {str(name): [str(row.get(name, 1)).strip() for row in rows] for name in names}
 
 
 def is_mirrored(edges: Edges) -> bool:
-    """Whether every edge is listed in both directions with one weight, as adjacency lists do."""
+    """Tell whether every edge is listed in both directions with one weight."""
     first, second, weights = edges.first, edges.second, edges.weights
     if np.count_nonzero(first < second) != np.count_nonzero(first > second):
         return False
     forward, back = np.lexsort((weights, second, first)), np.lexsort((weights, first, second))
-    sides = (first, second), (second, first), (weights, weights)
-    return all(np.array_equal(a[forward], b[back]) for a, b in sides)
+    pairs = (first, second), (second, first), (weights, weights)
+    return all(np.array_equal(a[forward], b[back]) for a, b in pairs)
 
 
-def undirected(path: Any, edges: Edges) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ends and weights that count, with a warning of what was left out or added up."""
+def as_undirected(path: Path, edges: Edges) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the ends and weights that count, and warn of what is left out or added up."""
     notes, keep = [], edges.first != edges.second
     if not keep.all():
         notes.append(f"{np.count_nonzero(~keep)} self-loop(s) can never be cut; `qubo` counts them")

@@ -1,19 +1,26 @@
 """Finding a record's times, and putting them in order however they are spelled."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...placement.sites.names import simplified
-from .cells import factorised
-from .sheet import SAMPLE, Sheet
+from ...placement.sites.names import normalise_name
+from .cells import factorise
+from .sheet import SAMPLE_ROWS, Sheet
 from .table import Table
 
-_UNITS = (  # largest first: a name that is enough alone, and short ones that count beside a year
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The largest unit comes first. Each has names that are enough alone, and short ones that count
+# only beside a year.
+_TIME_UNITS = (
     ("year yr yy yyyy jahr", ""),
     ("month monat", "mo mon mm mth"),
     ("date datum messdatum datetime timestamp validtime", ""),
@@ -23,6 +30,7 @@ _UNITS = (  # largest first: a name that is enough alone, and short ones that co
     ("second", "sec ss"),
     ("time t", ""),
 )
+_HOUR_UNIT = 4  # This is the hour's index among the units.
 _MONTH, _DAY, _YEAR = "(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])", r"(1[89]|20)\d\d"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?)([T ].*)?|{_YEAR}[-/]{_MONTH}"
@@ -30,11 +38,20 @@ _DATE = re.compile(
     r"|(\d\d?[- ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ,]+\d[\d ,:]+",
     re.IGNORECASE,
 )
-_DAYS = [
-    f"{a}{s}{b}{s}{y}" for y in ("%Y", "%y") for s in "/.-" for a, b in (("%d", "%m"), ("%m", "%d"))
+_DATE_FORMATS = [
+    separator.join([*day_and_month, year])
+    for year in ("%Y", "%y")
+    for separator in "/.-"
+    for day_and_month in (("%d", "%m"), ("%m", "%d"))
 ]
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_NOT_NUMBERS = {  # dates that would pass for numbers, and sort wrongly as such
+_CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_FORMATS = [
+    *(date + clock for date in _DATE_FORMATS for clock in _CLOCK_FORMATS),
+    *("%d-%b-%y", "%b-%y", "%b", "%B"),
+]
+# These dates would pass for numbers, and sort wrongly as such. Each pattern comes with the width
+# that restores a lost leading zero, and with the formats that it may have.
+_COMPACT_DATES = {
     re.compile(rf"(0?[1-9]|1[0-2])\.{_YEAR}"): (0, ["%m.%Y"]),
     re.compile(rf"{_YEAR}\.(0?[1-9]|1[0-2])"): (0, ["%Y.%m"]),
     re.compile(rf"(?!{_YEAR}{_MONTH}{_DAY})[0-3]?\d{_DAY}{_YEAR}"): (8, ["%d%m%Y", "%m%d%Y"]),
@@ -44,94 +61,120 @@ _NOT_NUMBERS = {  # dates that would pass for numbers, and sort wrongly as such
         ["%y%m%d", "%d%m%y", "%m%d%y"],
     ),
 }
+_CLOCK = re.compile(r"\d\d?(:\d\d){1,2}")
 _MIDNIGHT = re.compile(r"(?<=[ T])24(?=:00(:00)?(Z|[-+].*)?$)")
 
 
-def named_times(names: Sequence[str]) -> list[str]:
-    """The columns whose names are units of time, largest first."""
-    ranks: dict[str, int] = {}
-    dated = any(simplified(name) in _UNITS[0][0].split() for name in names)
+def find_time_columns(names: Sequence[str]) -> list[str]:
+    """Return the names that are units of time, the largest unit first.
+
+    >>> find_time_columns(["DD", "MM", "YY", "WTMP"])
+    ['YY', 'MM', 'DD']
+    """
+    year_names = _TIME_UNITS[0][0].split()
+    has_year = any(normalise_name(name) in year_names for name in names)
+    unit_of: dict[str, int] = {}
     for name in names:
-        word = "mn" if simplified(name) == "mm" and 4 in ranks.values() else simplified(name)
-        for rank, (long, short) in enumerate(_UNITS):
-            if word in f"{long} {short * dated}".split():
-                ranks[name] = rank
-    if len(ranks) > 1:  # beside another time, T is a temperature
-        ranks = {name: rank for name, rank in ranks.items() if simplified(name) != "t"}
-    return sorted(ranks, key=ranks.__getitem__)
+        word = normalise_name(name)
+        if word == "mm" and _HOUR_UNIT in unit_of.values():  # After an hour, it is the minute.
+            word = "mn"
+        for unit, (long, short) in enumerate(_TIME_UNITS):
+            if word in long.split() or (has_year and word in short.split()):
+                unit_of[name] = unit
+    if len(unit_of) > 1:  # Beside another time, T is a temperature.
+        unit_of = {name: unit for name, unit in unit_of.items() if normalise_name(name) != "t"}
+    return sorted(unit_of, key=unit_of.__getitem__)
 
 
 def are_dates(cells: Sequence[str]) -> bool:
-    return all(map(_DATE.fullmatch, cells[:SAMPLE]))
+    """Tell whether a column's first cells are all spelled like dates."""
+    return all(map(_DATE.fullmatch, cells[:SAMPLE_ROWS]))
 
 
 def are_times(names: Sequence[str]) -> bool:
-    """Whether all are years or dates."""
+    """Tell whether some cells or names are all years or dates."""
     return all(re.fullmatch(_YEAR, name) or _DATE.fullmatch(name) for name in names)
 
 
-def time_numbers(table: Table, names: list[str]) -> np.ndarray:
-    """For each row, its time's place among the distinct times. Columns come largest unit first."""
-    numbers = ranks(table.body, table.columns[names[0]])
+def rank_rows_by_time(table: Table, names: list[str]) -> np.ndarray:
+    """Return each row's rank among the distinct times, from columns with the largest unit first."""
+    numbers = rank_times(table.body, table.columns[names[0]])
     for name in names[1:]:
-        numbers = _rank(numbers * len(numbers) + ranks(table.body, table.columns[name]))
+        numbers = _rank(numbers * len(numbers) + rank_times(table.body, table.columns[name]))
     return numbers
 
 
-def ranks(sheet: Sheet, column: Sequence[str]) -> np.ndarray:
-    labels, places = factorised(column)
+def rank_times(sheet: Sheet, column: Sequence[str]) -> np.ndarray:
+    """Return each cell's rank among a column's distinct times, from 0 for the earliest."""
+    labels, codes = factorise(column)
     if "" in labels:
         raise sheet.error(column.index(""), "the time is missing")
-    late = np.array([bool(_MIDNIGHT.search(label)) for label in labels])
-    moments = _moments(sheet, places, [_MIDNIGHT.sub("00", label) for label in labels])
+    # No parser takes the hour 24:00, so it is read as 00:00 and the day is added afterwards.
+    next_day = np.array([bool(_MIDNIGHT.search(label)) for label in labels])
+    moments = _parse_times(sheet, codes, [_MIDNIGHT.sub("00", label) for label in labels])
     if moments.dtype.kind == "M":
-        moments = moments + late * np.timedelta64(1, "D")
-    return _rank(moments)[places]
+        moments = moments + next_day * np.timedelta64(1, "D")
+    return _rank(moments)[codes]
 
 
-def _rank(moments: Any) -> np.ndarray:
-    return np.unique(moments, return_inverse=True)[1]
+def _rank(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
 
 
-def _moments(sheet: Sheet, places: np.ndarray, labels: list[str]) -> Any:
-    forms = [day + clock for day in _DAYS for clock in _CLOCKS] + ["%d-%b-%y", "%b-%y", "%b", "%B"]
-    if compact := [
-        v for spelling, v in _NOT_NUMBERS.items() if all(map(spelling.fullmatch, labels))
-    ]:
-        labels, forms = [label.zfill(compact[0][0]) for label in labels], compact[0][1]
-    elif all(re.fullmatch(r"\d\d?(:\d\d){1,2}", label) for label in labels):
-        return np.array([np.polyval([*map(int, f"{t}:0".split(":")[:3])], 60) for t in labels])
-    else:
-        with suppress(ValueError):
-            return np.array([label.replace(",", ".") for label in labels], float)
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # of time zones
-            if all(label[:4].isdigit() for label in labels):
-                return np.array(labels, "datetime64[us]")
+def _parse_times(sheet: Sheet, codes: np.ndarray, labels: list[str]) -> np.ndarray:
+    """Return values that sort as the distinct times `labels` do. `codes` gives each row's."""
+    for pattern, (width, formats) in _COMPACT_DATES.items():
+        if all(map(pattern.fullmatch, labels)):
+            return _parse_dates(sheet, codes, [label.zfill(width) for label in labels], formats)
+    if all(map(_CLOCK.fullmatch, labels)):
+        return np.array([_seconds_since_midnight(label) for label in labels])
+    # Numbers and ISO dates are tried without pandas, which is slow to import.
+    with suppress(ValueError):
+        return np.array([label.replace(",", ".") for label in labels], float)
+    if all(label[:4].isdigit() for label in labels):
+        # NumPy warns of a time zone, but converts it rightly.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            return np.array(labels, "datetime64[us]")
+    return _parse_dates(sheet, codes, labels, _FORMATS)
 
-    import pandas as pd
 
-    def parsed(texts: list[str], form: str) -> Any:
-        with warnings.catch_warnings(action="ignore"):
-            dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
-        if "%y" in form:  # a record lies in the past
-            dates = dates.where(dates <= pd.Timestamp.now("UTC"), dates - pd.DateOffset(years=100))
-        return dates.tz_localize(None)
+def _seconds_since_midnight(clock: str) -> int:
+    hours, minutes, seconds = map(int, f"{clock}:0".split(":")[:3])
+    return 3600 * hours + 60 * minutes + seconds
 
-    fitting = [form for form in forms if parsed(labels[:1], form).notna().all()]
-    readings = [parsed(labels, form) for form in fitting or ["mixed"]]
-    whole = [dates.to_numpy() for dates in readings if dates.notna().all()]
-    if not whole:
-        best = max(readings, key=lambda dates: dates.notna().sum())
-        if 2 * best.notna().sum() < len(labels):  # names, not dates: keep the file's order
+
+def _parse_dates(
+    sheet: Sheet, codes: np.ndarray, labels: list[str], formats: list[str]
+) -> np.ndarray:
+    """Parse dates under all formats that fit, and refuse them if their order stays in doubt."""
+    fitting = [format for format in formats if _to_datetime(labels[:1], format).notna().all()]
+    attempts = [_to_datetime(labels, format) for format in fitting or ["mixed"]]
+    complete = [dates.to_numpy() for dates in attempts if dates.notna().all()]
+    if not complete:
+        best = max(attempts, key=lambda dates: dates.notna().sum())
+        if 2 * best.notna().sum() < len(labels):  # These are names, so they keep the file's order.
             return np.arange(len(labels))
         bad = best.isna().argmax()
-        raise sheet.error(
-            np.argmax(places == bad), f"{labels[bad]!r} is not a time like the others"
-        )
-    if len({_rank(dates).tobytes() for dates in whole}) > 1:
-        whole = [
-            dates for dates in whole if abs(np.sign(np.diff(_rank(dates))).sum()) == len(labels) - 1
-        ]
-        if len(whole) != 1:
+        row = int(np.argmax(codes == bad))
+        raise sheet.error(row, f"{labels[bad]!r} is not a time like the others")
+    if len({_rank(dates).tobytes() for dates in complete}) > 1:
+        # The formats disagree, so the one under which the rows are in order already is taken.
+        complete = [dates for dates in complete if _is_strictly_monotonic(dates)]
+        if len(complete) != 1:
             raise sheet.error(0, f"{labels[0]!r} could be day or month first: write YYYY-MM-DD")
-    return whole[0]
+    return complete[0]
+
+
+def _to_datetime(labels: list[str], format: str) -> pd.DatetimeIndex:
+    """Return dates in UTC, with NaT for a label that does not have the format."""
+    import pandas as pd
+
+    with warnings.catch_warnings(action="ignore"):
+        dates = pd.to_datetime(labels, format=format, errors="coerce", utc=True)
+    if "%y" in format:  # A record lies in the past, which settles the century.
+        dates = dates.where(dates <= pd.Timestamp.now("UTC"), dates - pd.DateOffset(years=100))
+    return dates.tz_localize(None)
+
+
+def _is_strictly_monotonic(dates: np.ndarray) -> bool:
+    return bool((dates[1:] > dates[:-1]).all() or (dates[1:] < dates[:-1]).all())

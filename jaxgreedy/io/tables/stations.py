@@ -1,44 +1,70 @@
 """A table of sites, joined on station id with tables of readings."""
 
+from __future__ import annotations
+
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from ...errors import InputError
-from ...placement.sites.names import simplified, usual
-from ...placement.sites.sites import Points, unplaced
+from ...placement.sites.names import find_name, normalise_name
+from ...placement.sites.points import Points, unlocated_sites
 from .. import summary
-from ..fields.maps import is_vector, read_points
-from ..gaps import is_no_position, is_zero
-from ..source import Form, Paths, listed, reading, refuse_unused, several
-from . import records
-from .cells import factorised, is_gap, is_number, to_degrees, to_flags, to_numbers
-from .columns import MARKS, Columns, axes_of, has_sites, id_column, is_site_header, selected
-from .records import Known, Record
-from .sheet import Row, Sheet, loosely
-from .table import Table, as_table, read_table, stacked
+from ..source import FileOptions, Paths, as_list, reading, refuse_unused
+from . import records, site_table
+from .cells import to_flags, to_numbers
+from .columns import (
+    SITE_PROPERTIES,
+    Columns,
+    find_axes,
+    find_id_column,
+    has_sites,
+    is_site_header,
+    select_rows,
+)
+from .records import IsStation, Record
+from .sheet import normalise_label
+from .table import Table, read_table, stack_tables
 from .workbooks import refuse_sheet
 
-_MOVE = 0.02  # degrees by which a station's position may be revised within a record
-
-OneOrTwo = str | Sequence[str] | None  # for all files, or for the sites and then the readings
+OneOrTwo: TypeAlias = str | Sequence[str] | None
+"""One value for all files, or a pair: one for the site table, and one for the readings."""
 
 
 @dataclass(frozen=True)
 class Stations:
-    """Sites in their table's order. What the files do not hold is None."""
+    """What `read_stations` found, with the sites in their table's order.
+
+    Attributes:
+        sites: the stations, with their ids and coordinates as far as the files give them.
+        readings: a (time, site) array, the earliest time first, with NaN for gaps, or None.
+        costs: the cost of a sensor at each site, with NaN for gaps, or None.
+        existing: a mask of the sites that have a sensor already, or None.
+        candidates: a mask of the sites that may get a sensor, or None.
+        others: those of `Columns.others` that the site table has, as numbers, by name.
+        summary: what was read, in a line for the sites and a line for the readings.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "sites.csv")
+    ...     _ = path.write_text("id,x,y,built\\nA,0,0,yes\\nB,3,4,no\\n")
+    ...     stations = read_stations(path)
+    >>> stations.existing.tolist(), stations.readings is None
+    ([True, False], True)
+    """
 
     sites: Points
-    readings: np.ndarray | None = None  # (time, site), the earliest first, with NaN for gaps
+    readings: np.ndarray | None = None
     costs: np.ndarray | None = None
     existing: np.ndarray | None = None
     candidates: np.ndarray | None = None
-    others: dict[str, np.ndarray] = field(default_factory=dict)  # those asked for that it has
-    summary: str = ""  # what was read
+    others: dict[str, np.ndarray] = field(default_factory=dict)
+    summary: str = ""
 
 
 def read_stations(
@@ -50,268 +76,216 @@ def read_stations(
     encoding: OneOrTwo = None,
     sheet: OneOrTwo = None,
 ) -> Stations:
-    """Read a site table, readings in one file or many, or both. One table may hold both."""
-    names, paths = columns or Columns(), [Path(path) for path in several(readings)]
+    """Read a table of sites, tables of readings, or both, and join them on the stations' ids.
+
+    Files are delimited or fixed-width text, which may be compressed, or workbooks. Each of the
+    last three arguments takes one value, or a pair for the site table and then the readings.
+
+    Args:
+        sites: a table with a row for each site, a GIS file of points, or None. It may hold the
+            readings too. A station without a position is left out, with a warning.
+        readings: one file or several. They may have a column for each station, a row for each
+            reading, or a row for each station. A file may also be named after its one station.
+        columns: which columns hold what, where their names do not say.
+        format: "csv", "tsv", "semicolons", "bars", "spaces", "fixed", "workbook" or "auto".
+        encoding: the encoding of text that is not UTF-8, such as "cp1252" or "utf-16".
+        sheet: the sheet of a workbook, or a pattern for the file in a zip archive.
+
+    Returns:
+        The sites with their readings, costs and flags, as `Stations`.
+
+    Raises:
+        InputError: if a file is damaged or ambiguous, or has readings of an unlisted station.
+            The message gives the line, and the argument that would settle it.
+        TooLarge: if the readings do not fit in memory.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sites, daily = Path(folder, "sites.csv"), Path(folder, "daily.csv")
+    ...     _ = sites.write_text("station,lon,lat\\nA,8.5,47.4\\nB,7.4,46.9\\n")
+    ...     _ = daily.write_text("date,B,A\\n2020-01-02,4,3\\n2020-01-01,2,1\\n")
+    ...     stations = read_stations(sites, daily)
+    >>> stations.sites.ids, stations.readings.astype(int).tolist()
+    (['A', 'B'], [[1, 2], [3, 4]])
+    """
+    spec = columns or Columns()
+    paths = [Path(path) for path in as_list(readings)]
     if sites is None and not paths:
         raise InputError("give sites or readings")
-    refuse_sheet([*map(Path, several(sites)), *paths], sheet)
-    first, later = (_form(end, format, encoding, sheet) for end in (0, -1))
-    table, crs = (None, None) if sites is None else _site_table(sites, first, names)
-    known = _known(table, names)
-    tables = [_readings_table(path, later, names, known, table) for path in paths]
-    _require_columns([table, *tables] if table else tables, names)
+    refuse_sheet([*map(Path, as_list(sites)), *paths], sheet)
+    pairs = [as_list(option) or [None] for option in (format, encoding, sheet)]
+    site_options = FileOptions(*(pair[0] for pair in pairs))
+    options = FileOptions(*(pair[-1] for pair in pairs))
+
+    table, crs = None, None
+    if sites is not None:
+        table, crs = site_table.read_site_table(sites, site_options, spec)
+    is_station = site_table.station_test(table, spec)
+    tables = [_read_readings(path, options, spec, is_station, table is not None) for path in paths]
+    _require_shared_columns([table, *tables] if table else tables, spec)
+
     if table is None:
-        return _from_readings(stacked(tables), paths, names, crs)
-    if [t.columns for t in tables] == [table.columns] or (
-        not tables and records.holds_readings(table, names)
-    ):
-        return _from_readings(table, [table.body.path], names, crs)
+        return _from_one_table(stack_tables(tables), paths, spec, crs)
+    given_twice = len(tables) == 1 and tables[0].columns == table.columns
+    if given_twice or (not tables and records.holds_readings(table, spec)):
+        return _from_one_table(table, [table.body.path], spec, crs)
     if not tables:
-        refuse_unused("sites without readings", repeats=names.repeats)
-        return _stations(table, None, [], names, crs)
-    record = records.read_record(_chosen(stacked(tables), names), names, known, [])
-    return _stations(table, record, paths, names, crs)
+        refuse_unused("sites without readings", repeats=spec.repeats)
+        return _join(table, None, [], spec, crs)
+    record = records.read_record(_selected(stack_tables(tables), spec), spec, is_station, [])
+    return _join(table, record, paths, spec, crs)
 
 
-def _form(end: int, *options: OneOrTwo) -> Form:
-    return Form(*((several(option) or [None])[end] for option in options))
-
-
-def _require_columns(tables: list[Table], names: Columns) -> None:
-    """These apply to the sites, the readings or both."""
-    for name in [*(names.select or ()), *several(None if names.id == "none" else names.id)]:
-        if not any(table.find(name) for table in tables):
-            tables[0].named(name)
-
-
-def _chosen(rows: Table, names: Columns) -> Table:
-    kept = selected(rows, names)
-    return rows if kept.all() else rows.only(np.flatnonzero(kept).tolist())
-
-
-def _from_readings(rows: Table, paths: list[Path], names: Columns, crs: Any) -> Stations:
-    """Without a site table, the positions are those beside the readings, if any."""
-    rows, axes = _chosen(rows, names), axes_of(rows, names)
-    long = names.id or names.value or id_column(rows.columns)
-    if not (names.x or "lon" in axes.values() or (len(axes) > 1 and long)):
-        axes = {}  # X and Y may be stations of a wide table
-    record = records.read_record(rows, names, _known(None, names), list(axes))
-    if axes:
-        table = _sites_among(rows, record, axes, names)
-        return _stations(table, record, paths, replace(names, id=record.id_name), crs)
-    unused = {f"Columns.{kind}": getattr(names, kind) for kind in (*MARKS, "crs")}
-    refuse_unused("readings without positions", **unused)
-    said = _summary(paths, record, record.values, f"id {record.id_name}; no positions")
-    return Stations(unplaced(len(record.ids), record.ids), record.values, summary=said)
-
-
-def _site_table(path: str | Path, form: Form, names: Columns) -> tuple[Table, Any]:
-    def is_header(row: Row) -> bool:
-        return is_site_header(row, names)
-
-    with reading(path) as path:
-        if is_vector(path) and form.format in (None, "auto"):
-            points, crs = read_points(path)
-            table = as_table(points, lambda row: True)
-        else:
-            table, crs = read_table(path, form, is_header, lambda s: has_sites(s, names)), None
-    if not axes_of(table, names):
-        cause = f"found no coordinates among {listed(table.columns)}: name them"
-        if table.header_line is None:
-            cause = "there is no header: number the columns"
-        raise table.error(
-            f"{cause} with `Columns.lon` and `Columns.lat`, or `Columns.x` and `Columns.y`"
-        )
-    return table, crs
-
-
-def _readings_table(
-    path: Path, form: Form, names: Columns, known: Known, sites: Table | None
+def _read_readings(
+    path: Path, options: FileOptions, spec: Columns, is_station: IsStation, sites_known: bool
 ) -> Table:
+    """Return a file's table of readings. In a workbook, it is not the sheet of the sites."""
     with reading(path):
         return read_table(
             path,
-            form,
-            lambda row: records.is_header(row, names, known) or is_site_header(row, names),
-            lambda sheet: sites is None or not has_sites(sheet, names),
+            options,
+            is_header=lambda row: (
+                records.is_header(row, spec, is_station) or is_site_header(row, spec)
+            ),
+            wanted=lambda sheet: not (sites_known and has_sites(sheet, spec)),
         )
 
 
-def _labels(table: Table, names: Columns) -> dict[str, Sequence[str]]:
-    """The columns that might be the ids."""
-    if key := table.find(names.id):
-        return {", ".join(key): table.joined(key)}
-    axes = axes_of(table, names)
-    return {name: cells for name, cells in table.columns.items() if name not in axes}
+def _require_shared_columns(tables: list[Table], spec: Columns) -> None:
+    """Refuse a column for `select` or `id` that neither the sites nor the readings have."""
+    names = list(spec.select or ())
+    if spec.id is not None and spec.id != "none":
+        names.append(spec.id)
+    for name in names:
+        if not any(table.find(name) for table in tables):
+            tables[0].require(name)
 
 
-def _known(table: Table | None, names: Columns) -> Known:
-    columns = _labels(table, names).values() if table else ()
-    known = {loosely(cell) for cells in columns for cell in set(cells) if cell}
-    return lambda text: loosely(text) in known
+def _selected(table: Table, spec: Columns) -> Table:
+    kept = select_rows(table, spec)
+    return table if kept.all() else table.take(np.flatnonzero(kept).tolist())
 
 
-def _sites_among(rows: Table, record: Record, axes: dict[str, str], names: Columns) -> Table:
-    """A row for each station, from readings that repeat its position."""
-    assert record.stations is not None
-    _, kinds = factorised(list(zip(record.stations, *(rows.columns[n] for n in axes), strict=True)))
-    first = np.unique(kinds, return_index=True)[1].tolist()
-    table = replace(rows, columns={record.id_name: record.stations} | rows.columns).only(first)
-    ids = table.columns[record.id_name]
-    placed = np.flatnonzero(_placed(table, axes, names)).tolist()
-    where = dict(zip(placed, _coordinates(table.only(placed), axes, names), strict=True))
-    latest = {name: row for row, name in enumerate(ids)} | {ids[row]: row for row in placed}
-    for row in placed:
-        if abs(where[row] - where[latest[ids[row]]]).max() > _MOVE * ("lon" in axes.values()):
-            raise table.body.error(
-                latest[ids[row]],
-                f"{ids[row]!r} was elsewhere on line {table.body.lines[row]}: if a station's id "
-                "takes several columns, give them with commas as `Columns.id`",
-            )
-    return table.only(list(latest.values()))
+def _from_one_table(table: Table, paths: list[Path], spec: Columns, crs: str | None) -> Stations:
+    """Return the stations of a table of readings, with any coordinates that stand beside those."""
+    table = _selected(table, spec)
+    axes = find_axes(table, spec)
+    is_long = spec.id or spec.value or find_id_column(table.columns)
+    if not (spec.x or "lon" in axes.values() or (len(axes) > 1 and is_long)):
+        axes = {}  # In a wide table, X and Y may be stations.
+    record = records.read_record(table, spec, lambda text: False, list(axes))
+    if axes:
+        sites = site_table.sites_among_readings(table, record, axes, spec)
+        return _join(sites, record, paths, replace(spec, id=record.id_name), crs)
+    unused = {f"Columns.{kind}": getattr(spec, kind) for kind in (*SITE_PROPERTIES, "crs")}
+    refuse_unused("readings without positions", **unused)
+    line = _describe_record(paths, record, record.values, f"id {record.id_name}; no positions")
+    return Stations(unlocated_sites(len(record.ids), record.ids), record.values, summary=line)
 
 
-def _stations(
-    table: Table, record: Record | None, paths: list[Path], names: Columns, crs: Any
+def _join(
+    table: Table, record: Record | None, paths: list[Path], spec: Columns, crs: str | None
 ) -> Stations:
-    axes, labels = axes_of(table, names), _labels(table, names)
-    key, chosen = _id_key(table, labels, record, names), selected(table, names)
-    kept = chosen & _placed(table, axes, names)
+    """Return the stations of a site table, with their readings if there is a record."""
+    axes, candidates = find_axes(table, spec), site_table.id_candidates(table, spec)
+    id_name = site_table.choose_id_column(table, candidates, record, spec)
+    rows = _usable_rows(table, axes, spec)
+    table = table.take(rows)
+    ids = None
+    if id_name:
+        ids = [candidates[id_name][row] for row in rows]
+        site_table.check_unique_ids(table, id_name, ids)
+    with reading(table.body.path):
+        coordinates = site_table.read_coordinates(table, axes, spec)
+        points = Points(coordinates, ids, axis_names=list(axes.values()), crs=spec.crs or crs)
+    unused = [name for name in table.columns if name not in axes and name != spec.value]
+    points.height = find_name("height", unused)
+    stations = _with_properties(points, table, spec)
+
+    # A record's name for its ids is in words already, and so is not quoted again.
+    ids_from_record = record is not None and id_name == record.id_name
+    phrases = [f"id {id_name if ids_from_record else repr(id_name)}" if id_name else "no ids"]
+    for (name, axis), values in zip(axes.items(), coordinates.T, strict=True):
+        phrases.append(f"{axis} {name!r} {summary.describe_range(values)}")
+    of_sites = "; ".join(phrases)
+    lines = [f"{table.body.path}: {points.size:,} sites; {of_sites}"]
+    if record is None or id_name is None or ids is None:
+        return replace(stations, summary=lines[0])
+
+    readings = _align_record(record, ids, candidates[id_name], table.body.path)
+    if ids_from_record and paths == [table.body.path]:
+        lines = [_describe_record(paths, record, readings, of_sites)]
+    else:
+        lines.append(_describe_record(paths, record, readings, f"id {record.id_name}"))
+    return replace(stations, readings=readings, summary="\n".join(lines))
+
+
+def _usable_rows(table: Table, axes: dict[str, str], spec: Columns) -> list[int]:
+    """Return the selected rows that have a position, and warn of those that have none."""
+    selected = select_rows(table, spec)
+    kept = selected & site_table.has_position(table, axes, spec)
     if not kept.any():
         raise table.error("no station has a position")
-    if lost := np.flatnonzero(chosen & ~kept).tolist():
+    if lost := np.flatnonzero(selected & ~kept).tolist():
         note = f"left out {len(lost):,} station(s) without a position"
-        warnings.warn(str(table.body.error(lost[0], note)), stacklevel=3)
-    rows, labelled = np.flatnonzero(kept).tolist(), labels[key] if key else []
-    table = table.only(rows)
-    left_out = {loosely(labelled[i]) for i in np.flatnonzero(~kept).tolist() if key}
-    body, ids = table.body, _unique(table, key, [labelled[i] for i in rows]) if key else None
-    with reading(body.path):
-        where = _coordinates(table, axes, names)
-        points = Points(where, ids, axis_names=list(axes.values()), crs=names.crs or crs)
-    points.height = usual(
-        "height", [name for name in table.columns if name not in axes and name != names.value]
-    )
-    spelled = {simplified(name): cells for name, cells in table.columns.items()}
+        warnings.warn(str(table.body.error(lost[0], note)), stacklevel=4)
+    return np.flatnonzero(kept).tolist()
+
+
+def _with_properties(points: Points, table: Table, spec: Columns) -> Stations:
+    """Return sites with the costs, the flags and the other numbers that their table gives."""
+
+    def numbers(cells: Sequence[str]) -> np.ndarray:
+        return to_numbers(table.body, [cells], spec.decimal, gaps=spec.gaps)[:, 0]
+
+    columns = {normalise_name(name): cells for name, cells in table.columns.items()}
     others = {
-        name: to_numbers(body, [spelled[simplified(name)]], names.decimal, gaps=names.gaps)[:, 0]
-        for name in names.others
-        if simplified(name) in spelled
+        name: numbers(columns[normalise_name(name)])
+        for name in spec.others
+        if normalise_name(name) in columns
     }
-    costs, existing, candidates = (_marked(table, kind, getattr(names, kind)) for kind in MARKS)
-    spans = (
-        f"{axis} {n!r} {summary.span(v)}"
-        for (n, axis), v in zip(axes.items(), where.T, strict=True)
-    )
-    said = "; ".join(
-        [
-            f"id {key if record and key == record.id_name else repr(key)}" if key else "no ids",
-            *spans,
-        ]
-    )
-    values = _joined(record, ids or [], left_out, body) if record else None
-    if record and values is not None and paths == [body.path] and key == record.id_name:
-        said = _summary(paths, record, values, said)
-    else:
-        said = f"{body.path}: {points.size:,} sites; {said}"
-        if record and values is not None:
-            said += "\n" + _summary(paths, record, values, f"id {record.id_name}")
+    costs = site_table.property_column(table, "cost", spec)
+    existing = site_table.property_column(table, "existing", spec)
+    candidates = site_table.property_column(table, "candidate", spec)
     return Stations(
         points,
-        values,
-        to_numbers(body, [costs], names.decimal, gaps=names.gaps)[:, 0] if costs else None,
-        to_flags(body, existing) if existing else None,
-        to_flags(body, candidates) if candidates else None,
-        others,
-        said,
+        costs=numbers(costs) if costs else None,
+        existing=to_flags(table.body, existing) if existing else None,
+        candidates=to_flags(table.body, candidates) if candidates else None,
+        others=others,
     )
 
 
-def _summary(paths: list[Path], record: Record, values: np.ndarray, sites: str) -> str:
-    size = f"{values.shape[1]:,} sites by {len(values):,} times"
-    readings = summary.readings(record.value_name, values)
-    return f"{summary.files(paths)}: {size}; {sites}; {record.times}; {readings}"
+def _align_record(record: Record, ids: list[str], listed: Sequence[str], path: Path) -> np.ndarray:
+    """Return a record's readings as (time, site), in the order of the sites' ids.
 
+    Args:
+        record: the readings.
+        ids: those of the sites that were kept.
+        listed: the ids of all rows of the site table. Readings of the other rows are dropped.
+        path: the site table's file, for a message.
+    """
+    exact = {name: site for site, name in enumerate(ids)}
+    loose: dict[str, int | None] = {}
+    for index, name in enumerate(ids):
+        # A spelling that fits two sites means neither.
+        loose[normalise_label(name)] = None if normalise_label(name) in loose else index
+    left_out = set(map(normalise_label, Counter(listed) - Counter(ids)))
 
-def _placed(table: Table, axes: dict[str, str], names: Columns) -> np.ndarray:
-    rows = zip(*(table.columns[name] for name in axes), strict=True)
-    lacking = (
-        any(is_gap(c) or c in names.gaps or is_no_position(c, "lon" in axes.values()) for c in row)
-        for row in rows
-    )
-    placed = ~np.fromiter(lacking, bool)
-    if "lon" in axes.values():  # one buoy may lie at 0, 0, but several stations there are unknown
-        zero = np.all([[*map(is_zero, table.columns[name])] for name in axes], axis=0)
-        placed &= ~zero | (zero.sum() == 1)
-    return placed
-
-
-def _coordinates(table: Table, axes: dict[str, str], names: Columns) -> np.ndarray:
-    if "lon" not in axes.values():
-        return to_numbers(table.body, [table.columns[name] for name in axes], names.decimal)
-    angles, order = [], list(table.columns)
-    for name, sides in zip(axes, ("EW", "NS"), strict=True):
-        cells = table.columns[name]
-        for after in order[order.index(name) + 1 :][:1]:  # the hemisphere may have its own column
-            if set(table.columns[after]) <= set(sides):
-                cells = list(map(str.__add__, cells, table.columns[after]))
-        angles.append(to_degrees(table.body, cells, sides, f"{name} {table.units.get(name, '')}"))
-    return np.stack(angles, axis=1)
-
-
-def _marked(table: Table, kind: str, given: str | None) -> Sequence[str] | None:
-    name = given or next((name for name in table.columns if simplified(name) in MARKS[kind]), None)
-    return None if name is None else table.column(name)
-
-
-def _id_key(
-    table: Table, labels: dict[str, Sequence[str]], record: Record | None, names: Columns
-) -> str | None:
-    """The column that names the most of the record's stations, else one that looks like ids."""
-    name = id_column(labels)
-    if record is not None:
-        if not labels:
-            raise table.error("there is no column of station ids to join the readings on")
-        wanted = set(map(loosely, record.ids))
-        return max(labels, key=lambda n: (len(wanted & set(map(loosely, labels[n]))), n == name))
-    if names.id:
-        return None if names.id == "none" else next(iter(labels))
-    unique = [n for n, cells in labels.items() if len(set(cells) - {""}) == len(cells)]
-    texts = (
-        n
-        for n in unique
-        if not any(map(is_number, labels[n]))
-        and not any(simplified(n) in m for m in MARKS.values())
-    )
-    return usual("id", labels) or id_column(unique) or next(texts, None)
-
-
-def _unique(table: Table, key: str, ids: list[str]) -> list[str]:
-    first: dict[str, int] = {}
-    for row, cell in enumerate(ids):
-        if not cell:
-            raise table.body.error(row, f"the {key} is missing")
-        if first.setdefault(cell, row) != row:
-            raise table.body.error(
-                row,
-                f"{cell!r} already came on line {table.body.lines[first[cell]]}: if other columns "
-                "tell the stations apart, give them with commas as `Columns.id`",
-            )
-    return ids
-
-
-def _joined(record: Record, ids: list[str], left_out: set[str], sites: Sheet) -> np.ndarray:
-    exact, loose = {name: i for i, name in enumerate(ids)}, {}
-    for i, name in enumerate(ids):
-        loose[loosely(name)] = None if loosely(name) in loose else i
     values = np.full((len(ids), len(record.values)), np.nan)
     for name, column in zip(record.ids, record.values.T, strict=True):
-        site = exact.get(name, loose.get(loosely(name)))
-        if site is None and loosely(name) in left_out:
-            continue
+        site = exact.get(name, loose.get(normalise_label(name)))
         if site is None:
-            raise record.error(name, f"the station {name!r} is not in {sites.path}")
+            if normalise_label(name) in left_out:
+                continue
+            raise record.error(name, f"the station {name!r} is not in {path}")
         if (~np.isnan(values[site]) & ~np.isnan(column)).any():
             raise record.error(name, f"{name!r} and another spelling are both {ids[site]!r}")
         values[site] = np.fmax(values[site], column)
     return np.ascontiguousarray(values.T)
+
+
+def _describe_record(paths: list[Path], record: Record, values: np.ndarray, sites: str) -> str:
+    size = f"{values.shape[1]:,} sites by {len(values):,} times"
+    readings = summary.describe_readings(record.value_name, values)
+    return f"{summary.describe_files(paths)}: {size}; {sites}; {record.times}; {readings}"

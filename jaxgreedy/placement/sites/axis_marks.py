@@ -7,7 +7,7 @@ They are those of the CF conventions' chapter 4, and of the older conventions of
 import re
 from typing import TYPE_CHECKING, Literal
 
-from .names import simplified
+from .names import normalise_name
 
 if TYPE_CHECKING:
     from xarray import DataArray, Variable
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 AxisKind = Literal["longitude", "latitude", "X", "Y", "Z", "T"]
 
 
-def _axis(letter: str) -> dict[str, str]:
+def _axis_attributes(letter: str) -> dict[str, str]:
     return dict.fromkeys(("axis", "cartesian_axis", "grads_dim"), letter)
 
 
-# For each kind of axis, a pattern for the value of each attribute, as `simplified` spells it.
+# Each attribute's value is matched against its pattern, as `normalise_name` spells it.
 _MARKS: dict[AxisKind, dict[str, str]] = {
     "longitude": {
         "standard_name": "longitude",
@@ -34,21 +34,21 @@ _MARKS: dict[AxisKind, dict[str, str]] = {
     "X": {
         "standard_name": "projectionx(angular)?coordinate|gridlongitude|cellindexalongfirst.*",
         "_CoordinateAxisType": "geox",
-        **_axis("x"),
+        **_axis_attributes("x"),
     },
     "Y": {
         "standard_name": "projectiony(angular)?coordinate|gridlatitude|cellindexalongsecond.*",
         "_CoordinateAxisType": "geoy",
-        **_axis("y"),
+        **_axis_attributes("y"),
     },
     "Z": {
         "standard_name": "(atmosphere|ocean).*coordinate(g[12])?|modellevelnumber|airpressure"
         "|depth|altitude|(geopotential)?height(above.*)?",
         "_CoordinateAxisType": "geoz|height|pressure",
         "positive": "up|down",
-        **_axis("z"),
+        **_axis_attributes("z"),
     },
-    "T": {"standard_name": "time", "_CoordinateAxisType": "time", **_axis("t")},
+    "T": {"standard_name": "time", "_CoordinateAxisType": "time", **_axis_attributes("t")},
 }
 
 
@@ -60,7 +60,7 @@ def is_marked(coordinate: "DataArray | Variable", *kinds: AxisKind) -> bool:
     attrs = dict(coordinate.attrs)
     attrs["standard_name"] = attrs.get("standard_name") or attrs.get("long_name", "")
     return any(
-        name in attrs and re.fullmatch(pattern, simplified(attrs[name]))
+        name in attrs and re.fullmatch(pattern, normalise_name(attrs[name]))
         for kind in kinds
         for name, pattern in _MARKS[kind].items()
     )

@@ -1,215 +1,239 @@
-"""What the dimensions and coordinates of a DataArray mean."""
+"""What the dimensions and coordinates of a DataArray mean.
+
+A *field* is a DataArray that may have a dimension of time. A *snapshot* is a field at one time.
+"""
+
+from __future__ import annotations
 
 import math
 import re
-from typing import Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...errors import InputError
 from ...results import plain
-from . import gis
 from .axis_marks import AxisKind, is_marked
-from .names import coordinate_columns, kind_of, simplified, usual
-from .sites import Grid, Points, Sites
+from .crs import DEGREES, CrsLike, crs_of_grid_mapping
+from .names import coordinate_columns, find_name, normalise_name
 
-_SPACE = re.compile("latitude|longitude|projection|depth|height|altitude|level|pressure", re.I)
-_VERTICAL = re.compile(
-    r"[a-z]?lev|z$|z_|n[zk]$|k$|s_(rho|w)$|sig|bottom_top|isobaric|layer|deptht", re.I
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+_SPATIAL_WORD = re.compile(
+    "latitude|longitude|projection|depth|height|altitude|level|pressure", re.IGNORECASE
 )
-_ANGLES: dict[str, AxisKind] = {"lon": "longitude", "lat": "latitude"}
-_PRESSURES = ("pa", "hpa", "mb", "mbar", "millibar", "millibars", "dbar")
+# Ocean and weather models start the name of their vertical dimension like this.
+_VERTICAL_NAME = re.compile(
+    r"[a-z]?lev|z$|z_|n[zk]$|k$|s_(rho|w)$|sig|bottom_top|isobaric|layer|deptht", re.IGNORECASE
+)
+_PRESSURE_UNITS = ("pa", "hpa", "mb", "mbar", "millibar", "millibars", "dbar")
+_LENGTH_UNITS = ("m", "km", "meters", "metres")
 
 
-def time_dimension(field: Any) -> Any:
-    """The dimension of a DataArray along which snapshots lie, or None if it is one snapshot."""
-    pair, named = lon_lat(field), usual("time", field.dims)
+def time_dimension(field: DataArray) -> Hashable | None:
+    """Return the dimension along which a field's snapshots lie, or None if it is one snapshot.
+
+    It is that of a coordinate of times, or else the one that is named like a time, or else the
+    first that is not spatial.
+
+    >>> import xarray as xr
+    >>> time_dimension(xr.DataArray(np.zeros((2, 3, 4)), dims=("lat", "lon", "step")))
+    'step'
+    """
+    angles, named = find_lon_lat(field), find_name("time", field.dims)
     # A date that a station has, such as that of its building, is not the time of the readings.
-    stations = {
-        c.dims
-        for c in [*pair, *field.coords.values()]
-        if field.ndim > 1 and ("cf_role" in c.attrs or c.name in [p.name for p in pair])
-    }
-    clocks = [
-        c
-        for c in field.coords.values()
-        if c.ndim == 1 and c.size > 1 and c.dims not in stations and is_time(c)
+    of_stations = set()
+    if field.ndim > 1:
+        angle_names = [angle.name for angle in angles]
+        for coord in [*angles, *field.coords.values()]:
+            if "cf_role" in coord.attrs or coord.name in angle_names:
+                of_stations.add(coord.dims)
+    times = [
+        coord
+        for coord in field.coords.values()
+        if coord.ndim == 1 and coord.size > 1 and coord.dims not in of_stations and is_time(coord)
     ]
-    if clocks:
-        return max(clocks, key=lambda c: (c.name in field.dims, named in c.dims)).dims[0]
+    if times:
+        best = max(times, key=lambda coord: (coord.name in field.dims, named in coord.dims))
+        return best.dims[0]
     if named is not None:
         return named
-    others = _not_spatial(field, pair)
+    others = _non_spatial_dimensions(field, angles)
     return others[0] if others and field.ndim > 1 else None
 
 
-def is_time(coordinate: Any) -> bool:
-    dated = coordinate.dtype.kind == "M" or " since " in str(coordinate.attrs.get("units", ""))
-    return dated or is_marked(coordinate, "T")
+def is_time(coord: Any) -> bool:
+    """Tell whether a DataArray or a Variable holds times, by its type, units or attributes."""
+    dated = coord.dtype.kind == "M" or " since " in str(coord.attrs.get("units", ""))
+    return dated or is_marked(coord, "T")
 
 
-def _not_spatial(field: Any, pair: list[Any]) -> list[Any]:
-    spatial = {dim for c in pair for dim in c.dims} | {*coordinate_columns(field.dims)}
-    spatial |= {dim for c in field.coords.values() if _is_spatial(c) for dim in c.dims}
-    spatial |= {d for d in field.dims if _VERTICAL.match(str(d)) or _SPACE.search(str(d))}
-    return [d for d in field.dims if d not in spatial and d != usual("id", field.dims)]
+def extra_dimensions(field: DataArray) -> list[Hashable]:
+    """Return the dimensions that are neither time nor space, such as an ensemble's.
 
-
-def extra_dimensions(field: Any) -> list[Any]:
-    """Those that are neither time nor space, such as an ensemble's, where positions are known."""
-    snapshot = split(field)[1]
-    places = list(position_coordinates(snapshot).values())
-    return _not_spatial(snapshot, places) if len(places) > 1 else []
-
-
-def _is_spatial(coordinate: Any) -> bool:
-    attrs = coordinate.attrs
-    names = f"{coordinate.name} {attrs.get('standard_name', '')}"
-    marked = is_marked(coordinate, "X", "Y", "Z")
-    return marked or bool(_SPACE.search(names)) or simplified(attrs.get("units")) in _PRESSURES
-
-
-def lon_lat(field: Any, scalar: bool = False) -> list[Any]:
-    """True longitude and latitude in degrees, by their CF attributes or else their names.
-
-    One position for a whole field, such as a projection's origin, counts only with `scalar`.
+    Only a field whose coordinates say where its cells are can be known to have any.
     """
-    coords = sorted(field.coords.items(), key=lambda item: (not item[1].ndim, _is_rotated(item[1])))
-    found = [
-        next((name for name, c in coords if is_marked(c, standard) and _is_angle(c)), None)
-        or usual(kind, field.coords)
-        for kind, standard in _ANGLES.items()
+    _, snapshot = split_time(field)
+    coords = list(spatial_coordinates(snapshot).values())
+    return _non_spatial_dimensions(snapshot, coords) if len(coords) > 1 else []
+
+
+def _non_spatial_dimensions(field: DataArray, known_spatial: list[DataArray]) -> list[Hashable]:
+    coords = [*known_spatial, *filter(_is_spatial, field.coords.values())]
+    spatial = {dim for coord in coords for dim in coord.dims}
+    spatial |= {*coordinate_columns(field.dims), find_name("id", field.dims)}
+    return [
+        dim
+        for dim in field.dims
+        if not (dim in spatial or _VERTICAL_NAME.match(str(dim)) or _SPATIAL_WORD.search(str(dim)))
     ]
-    if None in found and _mapping(field).get("grid_mapping_name") == "latitude_longitude":
-        found = [usual(kind, field.coords) for kind in "xy"]
-    pair = [] if None in found else [_in_degrees(field.coords[name]) for name in found]
-    if field.ndim and not scalar and not any(c.ndim for c in pair):
+
+
+def _is_spatial(coord: DataArray) -> bool:
+    names = f"{coord.name} {coord.attrs.get('standard_name', '')}"
+    return (
+        is_marked(coord, "X", "Y", "Z")
+        or bool(_SPATIAL_WORD.search(names))
+        or normalise_name(coord.attrs.get("units")) in _PRESSURE_UNITS
+    )
+
+
+def find_lon_lat(field: DataArray, scalar: bool = False) -> list[DataArray]:
+    """Return a field's true longitude and latitude in degrees, or an empty list if it has none.
+
+    Args:
+        field: the DataArray. Its coordinates are known by their CF attributes, or else their names.
+        scalar: whether one position for the whole field counts. It may be a station's, but it may
+            also be the origin of a projection.
+
+    Raises:
+        InputError: if they are rotated, and no grid mapping gives the pole.
+    """
+    mapping = _grid_mapping(field)
+    names = [_find_angle(field, "lon", "longitude"), _find_angle(field, "lat", "latitude")]
+    if None in names and mapping.get("grid_mapping_name") == "latitude_longitude":
+        names = [find_name("x", field.coords), find_name("y", field.coords)]
+    if None in names:
         return []
-    pole = _mapping(field) if pair and all(c.name in field.dims for c in pair) else {}
-    if "grid_north_pole_latitude" in pole or any(map(_is_rotated, pair)):
-        return _unrotated(*pair, _mapping(field))  # type: ignore[call-arg]
-    return pair
+    lon, lat = (_in_degrees(field.coords[name]) for name in names)
+    if field.ndim and not (scalar or lon.ndim or lat.ndim):
+        return []
+    are_axes = lon.name in field.dims and lat.name in field.dims
+    if (are_axes and "grid_north_pole_latitude" in mapping) or _is_rotated(lon) or _is_rotated(lat):
+        return _unrotate(lon, lat, mapping)
+    return [lon, lat]
 
 
-def _is_rotated(coordinate: Any) -> bool:
-    return str(coordinate.attrs.get("standard_name")).startswith("grid_l")
+def _find_angle(field: DataArray, kind: str, mark: AxisKind) -> Hashable | None:
+    """Return the name of a longitude or latitude. One that varies and is not rotated is best."""
+    coords = sorted(field.coords.items(), key=lambda item: (not item[1].ndim, _is_rotated(item[1])))
+    for name, coord in coords:
+        if is_marked(coord, mark) and normalise_name(coord.attrs.get("units")) not in _LENGTH_UNITS:
+            return name
+    return find_name(kind, field.coords)
 
 
-def _is_angle(coordinate: Any) -> bool:
-    return simplified(coordinate.attrs.get("units")) not in ("m", "km", "meters", "metres")
+def _is_rotated(coord: DataArray) -> bool:
+    return str(coord.attrs.get("standard_name")).startswith("grid_l")
 
 
-def _in_degrees(angle: Any) -> Any:
-    if not str(angle.attrs.get("units")).lower().startswith("rad"):
-        return angle
-    return np.degrees(angle)
+def _in_degrees(angle: Any) -> DataArray:
+    in_radians = str(angle.attrs.get("units")).lower().startswith("rad")
+    return np.degrees(angle) if in_radians else angle
 
 
-def _unrotated(lon: Any, lat: Any, pole: dict[str, Any]) -> list[Any]:
-    if "grid_north_pole_latitude" not in pole:
+def _unrotate(lon: Any, lat: Any, mapping: dict[str, Any]) -> list[DataArray]:
+    """Return the true angles of DataArrays on CF's `rotated_latitude_longitude` grid mapping."""
+    if "grid_north_pole_latitude" not in mapping:
         raise InputError(
             f"{lon.name!r} and {lat.name!r} are rotated, and no grid mapping gives the pole"
         )
-    x = np.radians(lon.astype(float) - pole.get("north_pole_grid_longitude", 0))
+    x = np.radians(lon.astype(float) - mapping.get("north_pole_grid_longitude", 0))
     y = np.radians(lat.astype(float))
-    tilt = np.radians(pole["grid_north_pole_latitude"])
-    up = np.sin(y) * np.sin(tilt) + np.cos(y) * np.cos(x) * np.cos(tilt)
+    tilt = np.radians(mapping["grid_north_pole_latitude"])
+    # These are a unit vector's parts along the Earth's axis, and away from the pole's meridian.
+    polar = np.sin(y) * np.sin(tilt) + np.cos(y) * np.cos(x) * np.cos(tilt)
     away = np.cos(y) * np.cos(x) * np.sin(tilt) - np.sin(y) * np.cos(tilt)
-    east = np.degrees(np.arctan2(np.cos(y) * np.sin(x), away)) + pole["grid_north_pole_longitude"]
-    return [
-        (east % 360 - 180).rename(lon.name),
-        np.degrees(np.arcsin(up.clip(-1, 1))).rename(lat.name),
-    ]
+    sideways = np.cos(y) * np.sin(x)
+    east = np.degrees(np.arctan2(sideways, away)) + mapping["grid_north_pole_longitude"]
+    north = np.degrees(np.arcsin(polar.clip(-1, 1)))
+    return [(east % 360 - 180).rename(lon.name), north.rename(lat.name)]
 
 
-def _mapping(field: Any) -> dict[str, Any]:
-    """The attributes of its CF grid mapping, as netCDF and rioxarray carry it."""
-    marks = {"grid_mapping_name", "crs_wkt"}
-    found = (c.attrs for c in field.coords.values() if not c.ndim and marks & c.attrs.keys())
-    return plain(next(found, {}))
+def _grid_mapping(field: DataArray) -> dict[str, Any]:
+    """Return the attributes of a field's CF grid mapping, as netCDF and rioxarray carry it."""
+    for coord in field.coords.values():
+        if not coord.ndim and {"grid_mapping_name", "crs_wkt"} & coord.attrs.keys():
+            return plain(coord.attrs)
+    return {}
 
 
-def system_of_field(field: Any) -> Any:
-    """The coordinate system of its positions, if it says."""
-    if any(c.ndim == 1 for c in lon_lat(field)) or not (mapping := _mapping(field)):
-        return gis.DEGREES if lon_lat(field) else None
-    x = usual("x", field.coords)
-    return gis.in_axis_units(mapping, "" if x is None else str(field[x].attrs.get("units")))
+def crs_of_field(field: DataArray) -> CrsLike | None:
+    """Return the coordinate system of a field's axes, or None if it does not say."""
+    angles, mapping = find_lon_lat(field), _grid_mapping(field)
+    if any(angle.ndim == 1 for angle in angles) or not mapping:
+        return DEGREES if angles else None
+    x = find_name("x", field.coords)
+    return crs_of_grid_mapping(mapping, "" if x is None else str(field[x].attrs.get("units")))
 
 
-def position_coordinates(snapshot: Any) -> dict[Any, Any]:
-    """The coordinates that say where the cells are, by the name of their axis."""
-    if pair := lon_lat(snapshot):
-        return dict(zip(("lon", "lat"), pair, strict=True))
-    return {
-        n: snapshot[n] for n in coordinate_columns(n for n, c in snapshot.coords.items() if c.ndim)
-    }
+def spatial_coordinates(snapshot: DataArray) -> dict[Hashable, DataArray]:
+    """Return the coordinates that say where the cells are, by the name of their axis."""
+    if angles := find_lon_lat(snapshot):
+        return {"lon": angles[0], "lat": angles[1]}
+    varying = [name for name, coord in snapshot.coords.items() if coord.ndim]
+    return {name: snapshot[name] for name in coordinate_columns(varying)}
 
 
-def ids_of(snapshot: Any) -> list[Any] | None:
-    """The labels along a dimension of stations."""
+def station_ids(snapshot: DataArray) -> list[Hashable] | None:
+    """Return the labels along a snapshot's one dimension of stations, or None if it has none."""
     if snapshot.ndim != 1:
         return None
-    along = {name: c for name, c in snapshot.coords.items() if c.ndim}
-    roles = [c for c in along.values() if c.attrs.get("cf_role")]
-    label = roles[0] if roles else along.get(usual("id", along) or snapshot.dims[0])
-    axes = [c.name for c in position_coordinates(snapshot).values()]
-    if label is None or label.name in axes or label.dtype.kind == "f":
+    varying = {name: coord for name, coord in snapshot.coords.items() if coord.ndim}
+    declared = [coord for coord in varying.values() if coord.attrs.get("cf_role")]
+    ids = declared[0] if declared else varying.get(find_name("id", varying) or snapshot.dims[0])
+    spatial = [coord.name for coord in spatial_coordinates(snapshot).values()]
+    if ids is None or ids.name in spatial or ids.dtype.kind == "f":
         return None
-    return label.to_numpy().astype(str if label.dtype.kind == "S" else object).tolist()
+    return ids.to_numpy().astype(str if ids.dtype.kind == "S" else object).tolist()
 
 
-def on_cells(coordinate: Any, snapshot: Any) -> np.ndarray:
-    """A coordinate's value at each cell, in C order."""
-    return coordinate.variable.set_dims(snapshot.sizes).to_numpy().ravel()
+def broadcast_to_cells(coord: DataArray, snapshot: DataArray) -> np.ndarray:
+    """Return a coordinate's value at each cell of a snapshot, in C order."""
+    return coord.variable.set_dims(snapshot.sizes).to_numpy().ravel()
 
 
-def split(field: Any) -> tuple[Any, Any]:
-    """The dimension of time, and one snapshot with the coordinates that hold at all times."""
+def split_time(field: DataArray) -> tuple[Hashable | None, DataArray]:
+    """Return the dimension of time, and the first snapshot with the coordinates of all times.
+
+    Raises:
+        InputError: if the field has no times, or its cells move.
+    """
     time = time_dimension(field)
-    field = field.squeeze([d for d in field.dims if d != time and field.sizes[d] == 1])
+    field = field.squeeze([dim for dim in field.dims if dim != time and field.sizes[dim] == 1])
     if time is None:
         return None, field
     if not field.sizes[time]:
         raise InputError("the readings hold no times")
-    places = [c.name for c in lon_lat(field) if time in c.dims]
-    for name in places:
-        if not (place := field[name].variable).broadcast_equals(place.isel({time: 0})):
+    # Some models, such as WRF, write the longitudes and latitudes again at every time.
+    repeated = [angle.name for angle in find_lon_lat(field) if time in angle.dims]
+    for name in repeated:
+        angle = field[name].variable
+        if not angle.broadcast_equals(angle.isel({time: 0})):
             raise InputError(f"{name!r} changes with time, and sites must stay where they are")
-    moving = [name for name, c in field.coords.items() if time in c.dims and name not in places]
-    return time, field.drop_vars(moving).isel({time: 0})
+    changing = [
+        name for name, coord in field.coords.items() if time in coord.dims and name not in repeated
+    ]
+    return time, field.drop_vars(changing).isel({time: 0})
 
 
-def unfolded(field: Any) -> tuple[np.ndarray, Any]:
-    """A (time, cell) array, and its first snapshot."""
-    time, snapshot = split(field)
+def flatten_field(field: DataArray) -> tuple[np.ndarray, DataArray]:
+    """Return a field's values as a (time, cell) array, and its first snapshot."""
+    time, snapshot = split_time(field)
     if not snapshot.ndim:
         raise InputError("the readings hold one site only")
-    field = field if time is None else field.transpose(time, ...)
+    if time is not None:
+        field = field.transpose(time, ...)
     return field.to_numpy().reshape(-1, math.prod(snapshot.shape)), snapshot
-
-
-def sites_of(snapshot: Any, empty: np.ndarray) -> Sites:
-    """The cells of a snapshot as sites. Those that are always `empty` need no position."""
-    columns = position_coordinates(snapshot)
-    along = {c.dims[0]: (name, c) for name, c in columns.items() if c.ndim == 1}
-    sites: Sites
-    if snapshot.ndim > 1 and len(along) == len(columns):
-        axes = [along.get(dim, (dim, snapshot[dim])) for dim in snapshot.dims]
-        known = [c.dtype.kind in "fiu" and c.name in snapshot.coords for _, c in axes]
-        values = [c if k else np.arange(c.size) for (_, c), k in zip(axes, known, strict=True)]
-        # An index is never a position, whatever its dimension is called.
-        names = [
-            n if k or kind_of(n) not in ("lon", "lat") else f"{n}_index"
-            for (n, _), k in zip(axes, known, strict=True)
-        ]
-        sites = Grid(*values, axis_names=names)
-        sites.counted = not all(known)
-    else:
-        table = [on_cells(column, snapshot) for column in columns.values()]
-        coordinates = np.stack(table, axis=1) if table else np.empty((snapshot.size, 0))
-        coordinates[np.isnan(coordinates).any(axis=1) & empty] = 0
-        ids = ids_of(snapshot)
-        sites = Points(coordinates, ids, axis_names=list(columns), shape=snapshot.shape)
-    sites.dims, sites.crs = snapshot.dims, None if sites.lon_lat else system_of_field(snapshot)
-    return sites

@@ -1,24 +1,18 @@
 """What columns and axes are usually called."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
 
-# The usual names of each kind of column, best first, as `simplified` spells them.
+Name = TypeVar("Name", bound=Hashable)
+
+# The usual names of each kind of column, best first, as `normalise_name` spells them.
 USUAL_NAMES = {
     "lon": (
         *("lon", "longitude", "long", "lng", "londeg", "londd", "decimallongitude", "navlon"),
         *("declongva", "geolaenge", "longitudemeasure", "xlong", "longitudedeg"),
-        *(
-            "lone",
-            "lonw",
-            "longitudee",
-            "longitudew",
-            "longitudeeast",
-            "longitudewest",
-            "lons",
-            "longitudes",
-        ),
+        *("lone", "lonw", "longitudee", "longitudew", "longitudeeast", "longitudewest"),
+        *("lons", "longitudes"),
     ),
     "lat": (
         *("lat", "latitude", "latdeg", "latdd", "decimallatitude", "navlat"),
@@ -37,30 +31,43 @@ USUAL_NAMES = {
 }
 
 
-def simplified(name: Any) -> str:
-    """A column's name without case, punctuation or a unit in brackets."""
+def normalise_name(name: object) -> str:
+    """Return a column's name without case, punctuation or a unit in brackets."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", str(name).casefold())
 
 
-def usual(kind: str, names: Iterable[Any]) -> Any:
-    """The one among `names` that most likely holds `kind`, or None."""
-    spelled = {simplified(name): name for name in reversed(list(names))}
+def find_name(kind: str, names: Iterable[Name]) -> Name | None:
+    """Return the name that most likely belongs to a column of this kind, or None.
+
+    >>> find_name("id", ["Name", "Station ID", "x"])
+    'Station ID'
+    """
+    # Going backwards lets the first of several names with one spelling win.
+    spelled = {normalise_name(name): name for name in reversed(list(names))}
     return next((spelled[name] for name in USUAL_NAMES[kind] if name in spelled), None)
 
 
-def coordinate_columns(names: Iterable[Any]) -> list[Any]:
-    """The columns that hold longitude and latitude, else x, y and z, as far as there are any."""
+def coordinate_columns(names: Iterable[Name]) -> list[Name]:
+    """Return the names of longitude and latitude, or else whichever of x, y and z there are."""
     names = list(names)
-    pair = [usual("lon", names), usual("lat", names)]
-    found = pair if None not in pair else [usual(axis, names) for axis in "xyz"]
+    found = [find_name("lon", names), find_name("lat", names)]
+    if None in found:
+        found = [find_name(axis, names) for axis in "xyz"]
     return [name for name in found if name is not None]
 
 
-def kind_of(name: Any) -> str:
-    """One spelling for all the usual names of an axis.
+def axis_kind(name: object) -> str:
+    """Return one spelling for all the usual names of an axis.
 
-    >>> kind_of("Longitude (deg)"), kind_of("Depth")
+    >>> axis_kind("Longitude (deg)"), axis_kind("Depth")
     ('lon', 'depth')
     """
-    kinds = ("lon", "lat", "x", "y")
-    return next((kind for kind in kinds if usual(kind, [name]) is not None), simplified(name))
+    normalised = normalise_name(name)
+    for kind in ("lon", "lat", "x", "y"):
+        if normalised in USUAL_NAMES[kind]:
+            return kind
+    return normalised
+
+
+# Former names.
+usual = find_name

@@ -1,7 +1,14 @@
-"""Readings as users hold them: arrays, DataFrames and DataArrays, with their labels kept."""
+"""Readings as users hold them: arrays, DataFrames and DataArrays, with their labels kept.
 
+The labels travel as a *snapshot*: a Series or a DataArray that has one entry for each column.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
 from copy import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,113 +17,213 @@ from ...checks import check_numbers
 from ...errors import InputError
 from ...labelled import is_counting
 from ...runtime import memory
-from . import twins
-from .dimensions import ids_of, position_coordinates, sites_of, unfolded
-from .labels import indices_of, sources
+from .base import Sites
+from .dimensions import (
+    broadcast_to_cells,
+    crs_of_field,
+    flatten_field,
+    spatial_coordinates,
+    station_ids,
+)
+from .grid import Grid
+from .labels import align_indices, resolve_labels
 from .lookup import ABSENT
-from .names import usual
-from .sites import Grid, Points, Sites, SitesLike, as_sites, unplaced
+from .names import axis_kind, find_name
+from .points import Points, SitesLike, as_sites, check_ids, unlocated_sites
+from .twins import Twins, identical_records, split_by_record
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+    from xarray import DataArray
+
+BYTES_PER_READING = 40  # This leaves room for five float64 copies while a model is learned.
+_RECENT_PART = 20  # A station is open if it reported in the last of so many parts of the record.
+_SAMPLING_PERIOD = 12  # The slowest of the EPA's sampling schedules is every twelfth day.
 
 
 def as_readings(readings: ArrayLike, sites: SitesLike | None = None) -> tuple[np.ndarray, Sites]:
-    """A (time, site) array with NaN for gaps, and the sites, in the order of `sites` if given."""
-    values, snapshot = with_labels("readings", readings)
+    """Return readings as a (time, site) array with NaN for gaps, and their sites.
+
+    Args:
+        readings: an array with time first, a DataFrame with a column a site, or a DataArray.
+        sites: where they were taken. By default they come from the readings' labels or shape.
+
+    Returns:
+        The readings in the sites' order, and a copy of the sites. In that, only sites whose records
+        agree are twins, and they have filled each other's gaps.
+
+    Raises:
+        InputError: if the readings are no numbers, or do not fit the sites.
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"b": [1, 2], "a": [3, 4]})
+    >>> values, sites = as_readings(table, Points([0, 1], ids=["a", "b"]))
+    >>> values.astype(int).tolist()
+    [[3, 1], [4, 2]]
+    """
+    values, snapshot = split_labels("readings", readings)
     if sites is None:
-        found = _own_sites(values, snapshot)
+        found = _infer_sites(values, snapshot)
     else:
-        found = _with_ids(copy(as_sites(sites)), snapshot)
+        found = copy(as_sites(sites))
         if snapshot is not None:
-            source = sources(found, "readings", snapshot, needed=_named(values, snapshot))
+            _adopt_ids(found, snapshot)
+            # A station's readings must find their site, but a field may be larger than the sites.
+            needed = ~np.isnan(values).all(axis=0) if snapshot.ndim == 1 else None
+            source = align_indices(found, "readings", snapshot, needed)
             values = np.where(source == ABSENT, np.nan, values[:, source])
-    if values.shape in (found.shape, (found.size,)):
-        values = values[None]
-    if values.shape[1:] not in (found.shape, (found.size,)):
-        raise InputError(f"readings of shape {values.shape} do not fit (time, {found.size} sites)")
-    values = values.reshape(len(values), found.size)
-    if found.mask is not None:
-        values = np.where(found.mask.ravel(), values, np.nan)
+    values = _flatten(values, found)
+
     if sites is None and hasattr(snapshot, "dims") and not found.ids:
-        sea = ~np.isnan(values).all(axis=0)  # a cell with no value ever is land
-        found.mask = None if sea.all() or not sea.any() else sea.reshape(found.shape)
-
+        # A cell that never has a value is no site, as land is in a field of sea temperatures.
+        observed = ~np.isnan(values).all(axis=0)
+        if observed.any() and not observed.all():
+            found.mask = observed.reshape(found.shape)
     if found.axis_names and not found.counted:
-        found.twins = twins.with_one_record(found.twins, values)
+        found.twins = split_by_record(found.twins, values)
     else:
-        found.twins = twins.by_record_alone(values)
-    return _pooled(values, found.twins), found
+        found.twins = identical_records(values)
+    return _pool_twins(values, found.twins), found
 
 
-def with_labels(what: str, readings: Any) -> tuple[np.ndarray, Any]:
-    """The numbers and, if their sites have labels, one snapshot that carries those."""
-    if (size := getattr(readings, "size", 0)) and isinstance(size, int):
-        memory.require(40 * size, f"a record of {size:,} readings", "use fewer times or sites")
-    snapshot = None
+def split_labels(what: str, readings: Any) -> tuple[np.ndarray, Series | DataArray | None]:
+    """Return readings as plain numbers, and a snapshot with their sites' labels if there are any.
+
+    Args:
+        what: the argument's name, for a message.
+        readings: an array, a Series, a DataFrame or a DataArray. All but an array come back with
+            the shape (time, site).
+    """
+    size = getattr(readings, "size", 0)
+    if isinstance(size, int) and size:
+        job = f"a record of {size:,} readings"
+        memory.require(BYTES_PER_READING * size, job, "use fewer times or sites")
     if hasattr(readings, "data_vars"):
         raise InputError(f"pick one variable of the Dataset: {', '.join(map(str, readings))}")
+    snapshot = None
     if hasattr(readings, "dims"):
-        readings, snapshot = unfolded(readings)
+        readings, snapshot = flatten_field(readings)
     elif hasattr(readings, "iloc"):
         table = readings if readings.ndim == 2 else readings.to_frame().T
-        time = usual("time", [name for name in table.columns if len(str(name)) > 1])
-        table = table if time is None else table.drop(columns=time)
-        if len(text := table.select_dtypes(exclude="number").columns):
-            raise InputError(f"{what} must be numbers, one column a site, but {text[0]!r} is not")
-        if not is_counting(table.columns) or table.columns.name is not None:
-            snapshot = table.count()
-        readings = table.to_numpy(float, na_value=np.nan)
+        readings, snapshot = _split_table(what, table)
     return check_numbers(what, readings, gaps=True), snapshot
 
 
-def _named(values: np.ndarray, snapshot: Any) -> np.ndarray | None:
-    """A station's readings must find their site. A field may be larger than the sites."""
-    return ~np.isnan(values).all(axis=0) if snapshot.ndim == 1 else None
+def _split_table(what: str, table: DataFrame) -> tuple[np.ndarray, Series | None]:
+    # A column that is named just "t" is more likely a station than a time.
+    time = find_name("time", [name for name in table.columns if len(str(name)) > 1])
+    if time is not None:
+        table = table.drop(columns=time)
+    text = table.select_dtypes(exclude="number").columns
+    if len(text):
+        raise InputError(f"{what} must be numbers, one column a site, but {text[0]!r} is not")
+    labelled = not is_counting(table.columns) or table.columns.name is not None
+    return table.to_numpy(float, na_value=np.nan), table.count() if labelled else None
 
 
-def _own_sites(values: np.ndarray, snapshot: Any) -> Sites:
+def _flatten(values: np.ndarray, sites: Sites) -> np.ndarray:
+    """Return one snapshot or many as (time, site), with NaN at the masked sites."""
+    snapshot_shapes = (sites.shape, (sites.size,))
+    if values.shape in snapshot_shapes:
+        values = values[None]
+    if values.shape[1:] not in snapshot_shapes:
+        raise InputError(f"readings of shape {values.shape} do not fit (time, {sites.size} sites)")
+    values = values.reshape(len(values), sites.size)
+    return values if sites.mask is None else np.where(sites.mask.ravel(), values, np.nan)
+
+
+def _infer_sites(values: np.ndarray, snapshot: Any) -> Sites:
     if hasattr(snapshot, "dims"):
-        return sites_of(snapshot, np.isnan(values).all(axis=0))
+        return sites_of_snapshot(snapshot, np.isnan(values).all(axis=0))
     if values.ndim < 2:
         raise InputError(f"readings must be a (time, site) array, not of shape {values.shape}")
     if values.ndim == 2:
-        return unplaced(values.shape[1], None if snapshot is None else snapshot.index)
-    grid = Grid(*(np.arange(m) for m in values.shape[1:]))
+        return unlocated_sites(values.shape[1], None if snapshot is None else snapshot.index)
+    grid = Grid(*(np.arange(length) for length in values.shape[1:]))
     grid.counted = True
     return grid
 
 
-def _with_ids(sites: Sites, snapshot: Any) -> Sites:
-    """Sites that have no labels of their own take those of the readings, in order."""
-    if snapshot is None or sites.ids or snapshot.shape != (sites.size,):
-        return sites
-    if hasattr(snapshot, "dims"):
-        ids = None if position_coordinates(snapshot) else ids_of(snapshot)
+def sites_of_snapshot(snapshot: DataArray, empty: np.ndarray) -> Sites:
+    """Return a DataArray's cells as sites. Those in the flat mask `empty` need no coordinates."""
+    coords = spatial_coordinates(snapshot)
+    by_dim = {coord.dims[0]: (name, coord) for name, coord in coords.items() if coord.ndim == 1}
+    sites: Sites
+    if snapshot.ndim > 1 and len(by_dim) == len(coords):
+        sites = _grid_of_snapshot(snapshot, by_dim)
     else:
-        ids = snapshot.index.tolist()
-    if ids is not None and (indices_of(sites, "readings", ids, False) == ABSENT).any():
-        sites.ids = Points(np.empty((sites.size, 0)), ids).ids
+        columns = [broadcast_to_cells(coord, snapshot) for coord in coords.values()]
+        coordinates = np.stack(columns, axis=1) if columns else np.empty((snapshot.size, 0))
+        coordinates[np.isnan(coordinates).any(axis=1) & empty] = 0
+        ids = station_ids(snapshot)
+        sites = Points(coordinates, ids, axis_names=list(coords), shape=snapshot.shape)
+    sites.dims = snapshot.dims
+    sites.crs = None if sites.lon_lat else crs_of_field(snapshot)
     return sites
 
 
-def _pooled(values: np.ndarray, same: twins.Twins) -> np.ndarray:
-    """Twins fill each other's gaps."""
-    if not np.isnan(values[:, np.append(*same)]).any():
+def _grid_of_snapshot(
+    snapshot: DataArray, by_dim: dict[Hashable, tuple[Hashable, DataArray]]
+) -> Grid:
+    """Return a grid with an axis for each dimension. One that has no numbers counts its cells."""
+    axes: list[ArrayLike] = []
+    names, counted = [], False
+    for dim in snapshot.dims:
+        name, coord = by_dim.get(dim, (dim, snapshot[dim]))
+        if coord.dtype.kind in "fiu" and coord.name in snapshot.coords:
+            axes.append(coord)
+            names.append(name)
+        else:
+            axes.append(np.arange(coord.size))
+            # A count is never an angle, whatever its dimension is called.
+            names.append(f"{name}_index" if axis_kind(name) in ("lon", "lat") else name)
+            counted = True
+    grid = Grid(*axes, axis_names=names)
+    grid.counted = counted
+    return grid
+
+
+def _adopt_ids(sites: Sites, snapshot: Any) -> None:
+    """Give sites that have no labels of their own those of the readings, in order."""
+    if sites.ids or snapshot.shape != (sites.size,):
+        return
+    if hasattr(snapshot, "dims"):
+        ids = None if spatial_coordinates(snapshot) else station_ids(snapshot)
+    else:
+        ids = snapshot.index.tolist()
+    if ids is not None and (resolve_labels(sites, ids, named=False) == ABSENT).any():
+        sites.ids = check_ids(ids, sites.size)
+
+
+def _pool_twins(values: np.ndarray, twins: Twins) -> np.ndarray:
+    """Return the readings after twins have filled each other's gaps."""
+    if not np.isnan(values[:, twins.members()]).any():
         return values
     values = values.copy()
-    np.fmax.at(values.T, same.originals, values.T[same.copies])
-    values[:, same.copies] = values[:, same.originals]
+    np.fmax.at(values.T, twins.originals, values.T[twins.copies])
+    values[:, twins.copies] = values[:, twins.originals]
     return values
 
 
 def last_stretch(times: int) -> int:
-    """How many of the last times a station may miss and still count as open.
+    """Return how many of a record's last times a station may miss and still count as open.
 
-    It is a twentieth of the record, and enough to allow for one that samples every twelfth day.
+    It is a twentieth of the record, and enough to allow for one that samples every twelfth day,
+    as far as that takes no more than a quarter of the record.
+
+    >>> last_stretch(20), last_stretch(100), last_stretch(1000)
+    (5, 12, 50)
     """
-    return max(-(-times // 20), min(12, times // 4))
+    return max(math.ceil(times / _RECENT_PART), min(_SAMPLING_PERIOD, times // 4))
 
 
 def still_reporting(values: np.ndarray, stretch: int | None = None) -> np.ndarray:
-    """True for the sites that have a reading in the last stretch of the record."""
-    seen = ~np.isnan(values)
-    seen = seen[seen.any(axis=1)]
-    return seen[-(stretch or last_stretch(len(seen))) :].any(axis=0)
+    """Return a mask of the sites that have a reading in the last `stretch` times that have any."""
+    observed = ~np.isnan(values)
+    observed = observed[observed.any(axis=1)]
+    stretch = stretch or last_stretch(len(observed))
+    return observed[-stretch:].any(axis=0)
+
+
+# Former names.
+with_labels = split_labels

@@ -1,147 +1,193 @@
-"""Sites that agree in position, record, noise, mean and covariates are one site.
+"""Twins: sites that agree in position, record, noise, mean and covariates, and so are one site.
 
 A global grid may repeat its first longitude, and has a whole row at each pole. Such twins predict
 each other perfectly, so they would draw every sensor. A model keeps one of each. Two instruments
 at one position that differ in anything stay two sites.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-_DIGITS = 7  # of a degree: about a centimetre
+from .sphere import POLE_LATITUDE
+
+_DEGREE_DIGITS = 7  # Angles are compared to so many decimals, which is about a centimetre.
+_STEP_TOLERANCE = 1e-3  # Storing an axis as float32 may move its values by this share of a step.
+_CONSTANT_AXIS_TOLERANCE = 1e-9  # An axis that has no step allows only for float64's rounding.
+_RECORD_TOLERANCE = 4 * np.finfo(np.float32).eps  # One copy of a record may have been float32.
+_NAN_KEY = np.pi  # Stands for NaN, which equals nothing. No real value is likely to be just this.
 
 
 class Twins(NamedTuple):
-    """Site `copies[i]`, in rising order, is site `originals[i]` again. No original is a copy."""
+    """Pairs of sites, of which the first repeats the second. No original is itself a copy.
+
+    Attributes:
+        copies: the indices of the sites that repeat another, in rising order.
+        originals: the index of the site that each copy repeats.
+
+    >>> twins = Twins(copies=np.array([2, 3]), originals=np.array([0, 0]))
+    >>> twins.original(np.arange(5)).tolist(), twins.without_copies(np.arange(5)).tolist()
+    ([0, 1, 0, 0, 4], [0, 1, 4])
+    """
 
     copies: np.ndarray = np.zeros(0, int)
     originals: np.ndarray = np.zeros(0, int)
 
     def original(self, indices: np.ndarray) -> np.ndarray:
+        """Return some indices with each copy replaced by its original."""
         if not len(self.copies):
             return indices
-        at = np.searchsorted(self.copies, indices).clip(max=len(self.copies) - 1)
-        return np.where(self.copies[at] == indices, self.originals[at], indices)
+        pair = np.searchsorted(self.copies, indices).clip(max=len(self.copies) - 1)
+        return np.where(self.copies[pair] == indices, self.originals[pair], indices)
 
     def without_copies(self, indices: np.ndarray) -> np.ndarray:
+        """Return those of some indices that are no copies."""
         return indices[~np.isin(indices, self.copies)] if len(self.copies) else indices
 
-    def agreeing_in(self, *properties: np.ndarray) -> "Twins":
+    def members(self) -> np.ndarray:
+        """Return the indices of all copies and originals, in rising order."""
+        return np.union1d(self.copies, self.originals)
+
+    def agreeing_in(self, *properties: np.ndarray) -> Twins:
         """Keep only the twins that share each of some properties, which have a value a site.
 
         A copy that lacks a value (NaN) is taken to share its original's.
         """
-        sites = np.union1d(*self)
-        originals = self.original(sites)
-        own = (np.where(np.isnan(p[sites]), p[originals], p[sites]) for p in properties)
-        return equal(np.nan_to_num(np.stack([originals, *own]).astype(float), nan=np.pi), sites)
+        indices = self.members()
+        originals = self.original(indices)
+        keys = [originals]
+        for values in properties:
+            keys.append(np.where(np.isnan(values[indices]), values[originals], values[indices]))
+        return _equal_columns(np.nan_to_num(np.stack(keys).astype(float), nan=_NAN_KEY), indices)
 
-    def within(self, kept: np.ndarray) -> "Twins":
-        """The same, with the sites counted along `kept`."""
-        return Twins(*(np.searchsorted(kept, sites) for sites in self))
+    def renumbered(self, kept: np.ndarray) -> Twins:
+        """Return the same twins, where only the sorted indices `kept` are counted."""
+        return Twins(np.searchsorted(kept, self.copies), np.searchsorted(kept, self.originals))
 
 
-def among_points(axes: np.ndarray, lon_lat: tuple[int, int] | None, kept: np.ndarray) -> Twins:
-    if not len(axes):
+def coincident_points(
+    coordinates: np.ndarray, lon_lat: tuple[int, int] | None, indices: np.ndarray
+) -> Twins:
+    """Find which of some scattered sites share a position, from all sites' coordinates."""
+    if not len(coordinates):
         return Twins()
-    keys = axes[:, kept]
+    keys = coordinates[:, indices]
     if lon_lat:
         lon, lat = lon_lat
-        keys[lat] = keys[lat].round(_DIGITS)
-        keys[lon] = np.where(abs(keys[lat]) < 90, (keys[lon] % 360).round(_DIGITS) % 360, 0)
-    return equal(keys, kept)
+        keys[lat] = keys[lat].round(_DEGREE_DIGITS)
+        # Rounding may reach 360 again, and at a pole every longitude is the same.
+        wrapped = (keys[lon] % 360).round(_DEGREE_DIGITS) % 360
+        keys[lon] = np.where(abs(keys[lat]) < 90, wrapped, 0)
+    return _equal_columns(keys, indices)
 
 
-def in_grid(
+def coincident_cells(
     axes: Sequence[np.ndarray], lon_lat: tuple[int, int] | None, mask: np.ndarray | None
 ) -> Twins:
+    """Find the unmasked sites of a grid that share a position. Mostly its axes rule that out."""
     lon, lat = lon_lat or (None, None)
-    firsts = [_first_like(axis, circular=a == lon) for a, axis in enumerate(axes)]
-    poles = np.zeros(1, bool) if lat is None else abs(axes[lat]) > 90 - 1e-5
-    if not poles.any() and all((first == np.arange(len(first))).all() for first in firsts):
+    firsts = [_first_equal(values, circular=axis == lon) for axis, values in enumerate(axes)]
+    at_pole = np.zeros(1, bool) if lat is None else abs(axes[lat]) > POLE_LATITUDE
+    if not at_pole.any() and all((first == np.arange(len(first))).all() for first in firsts):
         return Twins()
-    cells = list(np.meshgrid(*firsts, indexing="ij", sparse=True))
+
+    steps = list(np.meshgrid(*firsts, indexing="ij", sparse=True))
     if lon is not None and lat is not None:
-        cells[lon] = np.where(poles[cells[lat]], 0, cells[lon])
-    places = np.ravel_multi_index(cells, [len(axis) for axis in axes]).ravel()
-    shared = np.bincount(places)[places] > 1
-    kept = np.flatnonzero(shared if mask is None else shared & mask.ravel())
-    return equal(places[None, kept], kept)
+        steps[lon] = np.where(at_pole[steps[lat]], 0, steps[lon])
+    keys = np.ravel_multi_index(steps, [len(values) for values in axes]).ravel()
+    shared = np.bincount(keys)[keys] > 1
+    indices = np.flatnonzero(shared if mask is None else shared & mask.ravel())
+    return _equal_columns(keys[None, indices], indices)
 
 
-def _first_like(axis: np.ndarray, circular: bool) -> np.ndarray:
-    """For each value, the first that equals it to a thousandth of a step, as float32 may leave."""
+def _first_equal(axis: np.ndarray, circular: bool) -> np.ndarray:
+    """Return, for each value of an axis, the index of the first that equals it but for rounding."""
     steps = abs(np.diff(axis))
-    near = 1e-3 * steps[steps > 0].min() if steps.any() else 1e-9
-    around = (axis - axis[0] + near) % 360 if circular else axis
-    order = np.argsort(around, kind="stable")
-    starts = np.diff(around[order], prepend=-np.inf) > near
+    tolerance = _CONSTANT_AXIS_TOLERANCE
+    if steps.any():
+        tolerance = _STEP_TOLERANCE * steps[steps > 0].min()
+    # The shift keeps a value that is just short of a whole turn beside the first one.
+    values = (axis - axis[0] + tolerance) % 360 if circular else axis
+    order = np.argsort(values, kind="stable")
+    starts_group = np.diff(values[order], prepend=-np.inf) > tolerance
+    first_of_group = np.minimum.reduceat(order, np.flatnonzero(starts_group))
     first = np.empty(len(axis), int)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[starts.cumsum() - 1]
+    first[order] = first_of_group[starts_group.cumsum() - 1]
     return first
 
 
-def equal(keys: np.ndarray, sites: np.ndarray) -> Twins:
-    """The sites whose column of `keys` repeats an earlier one."""
+def _equal_columns(keys: np.ndarray, indices: np.ndarray) -> Twins:
+    """Find the sites whose column of `keys` repeats an earlier one. `indices` names the columns."""
     # Equal columns have equal sums under any weights, and sorting one row is quick.
-    sums = sum(weight * row for weight, row in zip(_weights(len(keys)), keys, strict=True))
-    ordered = np.sort(sums)
-    suspects = np.flatnonzero(np.isin(sums, ordered[1:][ordered[1:] == ordered[:-1]]))
+    weights = np.random.default_rng(0).uniform(1, 2, len(keys))
+    hashes = sum(weight * row for weight, row in zip(weights, keys, strict=True))
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    suspects = np.flatnonzero(np.isin(hashes, repeated))
     if not len(suspects):
         return Twins()
-    _, first, kind = np.unique(
-        keys[:, suspects] + 0.0, axis=1, return_index=True, return_inverse=True
-    )
-    found, originals = sites[suspects], sites[suspects[first[kind.ravel()]]]
-    return Twins(found[found != originals], originals[found != originals])
+    columns = keys[:, suspects] + 0.0  # The sum turns -0.0 into 0.0.
+    _, first, group = np.unique(columns, axis=1, return_index=True, return_inverse=True)
+    return _from_originals(indices[suspects], indices[suspects[first[group.ravel()]]])
 
 
-def _weights(count: int) -> np.ndarray:
-    return np.random.default_rng(0).uniform(1, 2, count)
+def _from_originals(indices: np.ndarray, originals: np.ndarray) -> Twins:
+    """Return the twins among some sites in any order, each of which may be its own original."""
+    is_copy = indices != originals
+    order = np.argsort(indices[is_copy], kind="stable")
+    return Twins(indices[is_copy][order], originals[is_copy][order])
 
 
-def across(old: Twins, new: Twins, coincident: Twins, start: int) -> Twins:
+def join_twins(old: Twins, new: Twins, coincident: Twins, start: int) -> Twins:
     """Return the twins among some old sites and the new ones, which are numbered from `start`.
 
     A new site has no record, so it is the twin of any old site at its position.
     """
     on_old = (coincident.copies >= start) & (coincident.originals < start)
     among_new = ~np.isin(new.copies + start, coincident.copies[on_old])
-    copies = np.r_[old.copies, coincident.copies[on_old], new.copies[among_new] + start]
-    originals = np.r_[
-        old.originals, old.original(coincident.originals[on_old]), new.originals[among_new] + start
+    copies = [old.copies, coincident.copies[on_old], new.copies[among_new] + start]
+    originals = [
+        old.originals,
+        old.original(coincident.originals[on_old]),
+        new.originals[among_new] + start,
     ]
-    return Twins(np.sort(copies), originals[np.argsort(copies)])
+    return _from_originals(np.concatenate(copies), np.concatenate(originals))
 
 
-def with_one_record(by_place: Twins, values: np.ndarray) -> Twins:
-    """The twins whose readings agree too. Two instruments at one place stay two sites."""
-    sites = np.union1d(*by_place)
-    places, seen = by_place.original(sites), ~np.isnan(values[:, sites])
-    order = np.lexsort((sites, ~seen.any(axis=0), places))
-    sites, places, original = sites[order], places[order], np.empty(len(sites), int)
-    left = np.arange(len(sites))
-    while len(left):  # each round settles every place's first site, and those that agree with it
-        _, first, place = np.unique(places[left], return_index=True, return_inverse=True)
-        leaders = sites[left[first[place]]]
-        same = (leaders == sites[left]) | _agree(values[:, leaders], values[:, sites[left]])
-        original[left[same]], left = leaders[same], left[~same]
-    order = np.argsort(sites)
-    order = order[(sites != original)[order]]
-    return Twins(sites[order], original[order])
+def split_by_record(coincident: Twins, readings: np.ndarray) -> Twins:
+    """Keep only the twins whose (time, site) readings agree too."""
+    indices = coincident.members()
+    groups = coincident.original(indices)
+    # Within each group the sites that have readings come first, so that one of those leads it.
+    is_empty = np.isnan(readings[:, indices]).all(axis=0)
+    order = np.lexsort((indices, is_empty, groups))
+    indices, groups = indices[order], groups[order]
+
+    originals = np.empty(len(indices), int)
+    pending = np.arange(len(indices))
+    while len(pending):
+        # Each round settles every group's first pending site, and those that agree with it.
+        _, first, group = np.unique(groups[pending], return_index=True, return_inverse=True)
+        leaders, followers = indices[pending[first[group]]], indices[pending]
+        same = (leaders == followers) | _agree(readings[:, leaders], readings[:, followers])
+        originals[pending[same]] = leaders[same]
+        pending = pending[~same]
+    return _from_originals(indices, originals)
 
 
 def _agree(record: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Equal to float32's rounding wherever both have a reading, or `other` has none at all."""
-    gaps = abs(record - other)
-    near = 4 * np.finfo(np.float32).eps * np.fmax.reduce(abs(record), axis=0)
-    shared = ~np.isnan(gaps).all(axis=0)
-    return shared & ~(gaps > near).any(axis=0) | np.isnan(other).all(axis=0)
+    """Tell for each column whether two records overlap and agree there, or `other` is empty."""
+    differences = abs(record - other)
+    tolerance = _RECORD_TOLERANCE * np.fmax.reduce(abs(record), axis=0)
+    overlap = ~np.isnan(differences).all(axis=0)
+    differ = (differences > tolerance).any(axis=0)
+    return (overlap & ~differ) | np.isnan(other).all(axis=0)
 
 
-def by_record_alone(values: np.ndarray) -> Twins:
-    """Without positions, a record that varies and is repeated to the last digit gives them away."""
-    varied = np.flatnonzero(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))
-    return equal(np.nan_to_num(values[:, varied], nan=np.pi), varied)
+def identical_records(readings: np.ndarray) -> Twins:
+    """Find twins that have no positions, by a record that varies and is repeated exactly."""
+    varying = np.flatnonzero(np.fmax.reduce(readings, axis=0) > np.fmin.reduce(readings, axis=0))
+    return _equal_columns(np.nan_to_num(readings[:, varying], nan=_NAN_KEY), varying)
