@@ -1,4 +1,4 @@
-"""The docstrings' examples that need optional libraries, and so are not collected as doctests."""
+"""The docstrings' examples that need optional libraries, and so are skipped as doctests."""
 
 import doctest
 import inspect

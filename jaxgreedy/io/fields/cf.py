@@ -1,11 +1,12 @@
 """One variable of one netCDF file, as the CF conventions describe it."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import netCDF4
 import numpy as np
 import xarray as xr
 
@@ -16,6 +17,9 @@ from ...placement.sites.names import axis_kind, coordinate_columns, find_name
 from ...placement.sites.readings import BYTES_PER_READING
 from ...runtime import memory
 from ..source import choose_one
+
+if TYPE_CHECKING:
+    import netCDF4
 
 # A variable that another names in one of these attributes only describes that other.
 _LINKING_ATTRIBUTES = (
@@ -262,8 +266,10 @@ def unpack(variable: xr.Variable, always: bool = False) -> xr.Variable:
 
 
 def _is_fill_value(raw: np.ndarray, attrs: dict[str, Any]) -> np.ndarray:
+    from netCDF4 import default_fillvals
+
     # The conventions give bytes no default fill value, since they may need every value.
-    default = netCDF4.default_fillvals[raw.dtype.str[1:]] if raw.itemsize > 1 else ()
+    default = default_fillvals[raw.dtype.str[1:]] if raw.itemsize > 1 else ()
     declared = np.append(attrs.get("_FillValue", default), attrs.get("missing_value", ())).tolist()
     numbers = [fill for fill in declared if not isinstance(fill, str) or fill[-1:].isdigit()]
     fills = np.array(numbers, float)

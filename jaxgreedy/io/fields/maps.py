@@ -110,7 +110,7 @@ def read_map(path: str | Path, variable: str | None = None) -> DataArray:
     7
     """
     if Path(path).suffix.lower() not in _RASTER_ENDINGS:
-        from .netcdf import read_field  # It needs netCDF4, which the other formats do not.
+        from .netcdf import read_field  # It loads xarray, which reading a table does not need.
 
         field = read_field(path, variable, mask="none", gap="none")
         return without_lowest_code(path, field.squeeze())
