@@ -5,14 +5,18 @@ JAX must have been started with `JAX_NUM_CPU_DEVICES=2`. The first device plays 
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Lock
 from unittest.mock import patch
 
 import jax
+import jaxtyping
 
 from jaxgreedy.runtime import backend, compiled
 
-# From a jitted function and the arguments of one call of it: that call's result.
+# A watcher takes a jitted function and the arguments of one call, and returns that call's result.
 Watcher = Callable[[Callable, tuple, dict], object]
+
+_unchecking = Lock()
 
 
 @contextmanager
@@ -49,7 +53,10 @@ def standing_in(watcher: Watcher, gpu: backend.Backend = backend.GPU) -> Iterato
 
 def call_and_delete_donated(code: Callable, args: tuple, kwargs: dict) -> object:
     """A GPU always takes a donated buffer, whereas a CPU leaves one that NumPy still views."""
-    donated = code.trace(*args, **kwargs).donate_argnums
+    traced = code.trace(*args, **kwargs)
+    # JAX finds these by rebuilding the arguments around placeholders, which shape checks refuse.
+    with _unchecking, patch.object(jaxtyping.config, "jaxtyping_disable", True):
+        donated = traced.donate_argnums
     result = jax.block_until_ready(code(*args, **kwargs))
     leaves = jax.tree.leaves((args, kwargs))  # No kernel that donates has a static argument.
     for leaf in (leaves[i] for i in donated):
