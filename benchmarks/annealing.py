@@ -53,6 +53,7 @@ def _other_families() -> dict[str, sparse.csr_array]:
 
 
 def _in_half_the_time(name: str, graph, peers: Peers, limits: tuple[float, ...]) -> Iterator[Row]:
+    """Compare our cut with the best peer's, giving ours under half of the peer's time."""
     theirs = {limit: [] for limit in limits}
     for peer in PEERS:
         peers.load(peer, graph)

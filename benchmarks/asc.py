@@ -22,7 +22,7 @@ def rows() -> Iterator[Row]:
             partial(jg.information, master, levels=[sigma]),
             partial(asc_numba.information, master, sigma, 1000, early),
         )
-        times = [[timed(work, 1)[0] for work in both] for _ in range(8)]  # in turn
+        times = [[timed(work, 1)[0] for work in both] for _ in range(8)]
         work = f"{STUDY}, sigma={sigma}, against Numba" + " that stops early too" * early
         yield Row(work, versus(*np.min(times, axis=0)))
 

@@ -5,14 +5,17 @@ import numpy as np
 import jaxgreedy as jg
 
 N, SIGMAS = 50, [0, 10, 30, 58]
-PUBLISHED = {  # at each sigma, and then the cut's share at the last
+PUBLISHED = {  # The bits at each sigma, and then the cut's share at the last.
     "ec": (0.980, 0.523, 0.302, 0.158, 0.4845),
     "d2greedy": (0.980, 0.237, 0.123, 0.062, 0.5251),
     "gw": (0.803, 0.719, 0.246, 0.004, 0.5354),
 }
 
 
-def row(label: str, bits: np.ndarray, stderr: np.ndarray | None = None, last: str = "") -> None:
+def print_row(
+    label: str, bits: np.ndarray, stderr: np.ndarray | None = None, last: str = ""
+) -> None:
+    """Print a row of the table, in bits a vertex."""
     errors = [""] * len(bits) if stderr is None else [f" ± {x / N:.3f}" for x in stderr]
     cells = [f"{value / N:.3f}{error}" for value, error in zip(bits, errors, strict=True)]
     print(f"| {label} | {' | '.join(cells)} | {last} |")
@@ -27,20 +30,22 @@ def main() -> None:
     print("|---" * 6 + "|")
     for name, figures in PUBLISHED.items():
         study = sampled if name == "gw" else greedy
-        row(f"`{name}`, published", N * np.array(figures[:4]), last=f"{figures[4]}")
+        print_row(f"`{name}`, published", N * np.array(figures[:4]), last=f"{figures[4]}")
         share = f"{study.quality[name][-1]:.4f}"
-        row("our `content`", study.content[name], study.content_stderr[name], share)
+        print_row("our `content`", study.content[name], study.content_stderr[name], share)
         if name != "gw":
-            row("our `mean_peak`", study.mean_peak[name])
-        row("our `excess`", study.excess[name], study.excess_stderr[name])
+            print_row("our `mean_peak`", study.mean_peak[name])
+        print_row("our `excess`", study.excess[name], study.excess_stderr[name])
     alone = [jg.information(master, "gaussian", SIGMAS, ["ec", "d2greedy"]) for master in masters]
     for name in greedy.bits:
         for label, pick in (("least", np.min), ("most", np.max)):
-            row(f"`{name}` in index order, {label}", pick([s.content[name] for s in alone], axis=0))
+            print_row(
+                f"`{name}` in index order, {label}", pick([s.content[name] for s in alone], axis=0)
+            )
     print("\nunseen:", sampled.unseen["gw"], "under", sampled.floor / N)
     for samples in (10_000, 1_000_000):
         other = jg.sampled_information(masters, "gaussian", SIGMAS, "gw", samples, 10, chance=False)
-        row(f"{samples:,} samples", other.content["gw"], other.content_stderr["gw"])
+        print_row(f"{samples:,} samples", other.content["gw"], other.content_stderr["gw"])
 
     noise = np.triu(np.random.default_rng(0).normal(0, 58, (20, N, N)), 1)
     noisy = (masters + noise + noise.mT).clip(0)

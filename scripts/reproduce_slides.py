@@ -15,7 +15,7 @@ from jaxgreedy.plot.axes import save
 
 RANKED = ("ec", "d2greedy", "sg", "sg3")
 SHOWN = {"gaussian": 125, "reversal": 0.65}
-PUBLISHED = {  # read off the slides' figures
+PUBLISHED = {  # These were read off the slides' figures.
     ("gaussian", "content"): (7.3, 1.8, 1.4, 0.5),
     ("reversal", "content"): (28, 1.1, 0.95, 0.6),
     ("gaussian", "mean_peak"): (15.3, 3.6, 2.8, 1.2),
@@ -49,6 +49,8 @@ def main(folder: str = "slides", trials: str = "250") -> None:
 
 
 def draw(studies: dict[str, jg.Study], folder: Path) -> None:
+    """Save a picture for each slide, and one of the excess."""
+
     def logarithmic(study: jg.Study, algorithms: tuple[str, ...], ax) -> None:
         jg.plot.content(study, ax, algorithms).set(yscale="log", ylim=(0.2, 120))
 
@@ -67,6 +69,7 @@ def draw(studies: dict[str, jg.Study], folder: Path) -> None:
 
 
 def beside_published(studies: dict[str, jg.Study], shuffled: dict[str, jg.Study]) -> None:
+    """Print a table of our figures beside the slides' own."""
     heads = "Noise | Algorithm | Published | One master | 20 masters | In random order | Excess"
     print(f"| {heads} | Disjoint | Quality | Test quality |\n" + "|---" * 10 + "|")
     for (noise, statistic), figures in PUBLISHED.items():
@@ -86,6 +89,7 @@ def beside_published(studies: dict[str, jg.Study], shuffled: dict[str, jg.Study]
 
 
 def between_masters() -> None:
+    """Print how far the content differs from one master to another."""
     sigmas = [5, 10, 25, 125]
     for shuffle in (False, True):
         print(f"\nleast and most content of a master at sigma {sigmas}, shuffle={shuffle}")
@@ -96,6 +100,7 @@ def between_masters() -> None:
 
 
 def check_claims(study: jg.Study) -> None:
+    """Print the levels at which each of the slides' claims fails."""
     levels = study.levels
     noisy = (levels > 0) & (levels < 1 if study.settings["noise"] == "reversal" else True)
     print(

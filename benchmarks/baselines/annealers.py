@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 PEERS = ("dwave-samplers", "openjij")
-RANGES = ((0.5, 0.08), (0.4, 0.12), (0.32, 0.16), (0.3, 0.06))  # of the root mean square field
+RANGES = ((0.5, 0.08), (0.4, 0.12), (0.32, 0.16), (0.3, 0.06))  # Shares of the RMS field.
 
 _models = {}
 
 
 def ising(weights):
+    """Return the dimod model whose ground state is a graph's heaviest cut."""
     import dimod
 
     edges = sparse.triu(sparse.coo_array(weights), 1)
@@ -28,19 +29,18 @@ def _load(name, weights):
     model = ising(weights)
     norm = np.sqrt((weights.astype(float) ** 2).sum() / weights.shape[0])
     _models[name] = model, norm, weights.sum() / 2
-    if "openjij" in name:  # its own graph, so that no run pays for converting one
+    if "openjij" in name:  # It gets its own graph now, so that no run pays for converting one.
         _models["graph"] = openjij.cxxjij.graph.CSRSparse(
             sparse.csr_matrix(sparse.block_diag([weights, [[1.0]]]), dtype=float)
         )
-    time.sleep(0.3)  # so that each process gets one of these calls
+    time.sleep(0.3)  # This makes each process get one of these calls.
 
 
 def _run(name, sweeps, temperatures, seed):
-    """The cut's weight, and the time that the annealing took."""
+    """Anneal once, and return the cut's weight and the seconds that it took."""
     model, norm, total = _models[name]
-    hot, cold = (
-        0.5 / (norm * share) for share in temperatures
-    )  # a flip's energy is twice its gain
+    # These are inverse temperatures, and a flip changes the energy by twice its gain.
+    hot, cold = (0.5 / (norm * share) for share in temperatures)
     betas = 1 / np.linspace(1 / hot, 1 / cold, sweeps)
     if name == "dwave-samplers":
         from dwave.samplers import SimulatedAnnealingSampler
@@ -69,10 +69,12 @@ class Peers:
         self.cores, self.pool = cores, ProcessPoolExecutor(cores, get_context("spawn"))
 
     def load(self, name, weights):
+        """Give a graph to one peer in every process."""
         self.name = name
         list(self.pool.map(_load, [name] * self.cores, [weights] * self.cores))
 
     def run(self, sweeps, temperatures, seed):
+        """Return the best cut's weight and the longest time, over one anneal on each core."""
         jobs = [
             self.pool.submit(_run, self.name, sweeps, temperatures, self.cores * seed + i)
             for i in range(self.cores)
@@ -80,7 +82,7 @@ class Peers:
         return np.max([job.result() for job in jobs], axis=0)
 
     def tuned(self):
-        """The best range of temperatures in runs of 50 ms, and the seconds that a sweep takes."""
+        """Return the best temperatures in runs of 50 ms, and the seconds that a sweep takes."""
         each = self.run(200, RANGES[0], 0)[1] / 200
         trials = {
             r: np.mean([self.run(int(0.05 / each), r, seed) for seed in range(3)], axis=0)

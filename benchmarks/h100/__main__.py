@@ -8,15 +8,16 @@ import os
 import sys
 from collections.abc import Iterator
 
-os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}  # before JAX starts
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # with no card, XLA warns of how it will sort
+# These must be set before JAX starts. With no card, XLA would warn of how it will sort.
+os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 import jax
 
 from .cases import CASES, Case
 from .rehearsal import Kernel, Rehearsal, rehearse
 
-_GUARDED = 2**26  # bytes, under which a job need not ask whether it fits
+_GUARDED = 2**26  # A job of fewer bytes need not ask whether it fits.
 _HEADS = "Kernels", "Most a turn", "Launches", "Host waits", "Copies", "Peak MB", "Estimate MB"
 
 

@@ -29,20 +29,20 @@ gpu_device_info {{
 _NO_LAUNCH = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all"}
 _COMPUTATION = re.compile(r"^(ENTRY )?%(\S+) .*\{\n((?: .*\n)*)\}", re.M)
 _INSTRUCTION = re.compile(r"^ +(?:ROOT )?%(\S+) = (.+?) ([a-z][a-z-]*)\((.*)$", re.M)
-_LARGE = 2**20  # bytes
+_LARGE = 2**20  # A copy of more bytes is counted.
 
 
 @dataclass
 class Counts:
-    """Of one call. A library call, such as a Cholesky factorisation, counts as one kernel."""
+    """What one call does. A library call, such as a Cholesky factorisation, is one kernel."""
 
     launches: int = 0
-    step: int = 0  # kernels in one turn of an outermost loop, the most of any
-    waits: int = 0  # loops of unknown length and branches, each of which asks the host
-    step_waits: int = 0  # those that ask at every turn of a loop
-    copies: int = 0  # of arrays over a megabyte, inside loops
-    tf32: int = 0  # float32 products that may round to TF32
-    peak: int = 0  # bytes
+    step: int = 0  # The most kernels in one turn of an outermost loop.
+    waits: int = 0  # Loops of unknown length and branches, each of which asks the host.
+    step_waits: int = 0  # Those that ask at every turn of a loop.
+    copies: int = 0  # Copies of arrays over a megabyte, inside loops.
+    tf32: int = 0  # Products in float32 that may round to TF32.
+    peak: int = 0  # The most bytes in use.
     text: str = field(default="", repr=False)
 
 
@@ -55,7 +55,7 @@ def _card() -> jax.sharding.Sharding:
 
 
 def compiled(kernel, args: tuple, kwargs: dict, stretch: dict[int, int]) -> Counts:
-    """`stretch` replaces some lengths of the arrays by others."""
+    """Compile a call for the card, and count it. `stretch` replaces some arrays' lengths."""
 
     def on_card(leaf):
         if not hasattr(leaf, "dtype"):
@@ -73,7 +73,7 @@ def compiled(kernel, args: tuple, kwargs: dict, stretch: dict[int, int]) -> Coun
 
 
 def count(text: str) -> Counts:
-    """From scheduled HLO."""
+    """Count the launches, waits and copies in scheduled HLO."""
     bodies = {"" if entry else name: body for entry, name, body in _COMPUTATION.findall(text)}
     counts = Counts(text=text)
 

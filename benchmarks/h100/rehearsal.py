@@ -21,20 +21,20 @@ class _Seen(BaseException):
 @dataclass
 class Kernel:
     name: str
-    counts: card.Counts | None = None  # None if it did not compile
+    counts: card.Counts | None = None  # It is None if the kernel did not compile.
     error: str = ""
     calls: int = 0
-    pairs: int = 0  # of graphs, over all its calls
+    pairs: int = 0  # The pairs of graphs in all its calls.
 
 
 @dataclass
 class Rehearsal:
     kernels: list[Kernel] = field(default_factory=list)
-    estimate: float = 0  # the most bytes that the front door made sure of, on the device
+    estimate: float = 0  # The most bytes on the device that the front door made sure of.
 
 
 def rehearse(job: Callable[[], object], stretch: dict[int, int], until: str = "") -> Rehearsal:
-    """`until` names a kernel to stop at, where the whole job would take a CPU too long."""
+    """Run a job and count its kernels, stopping at the one named `until` if there is one."""
     found, by_code, lock = Rehearsal(), {}, Lock()
     require = memory.require
 
