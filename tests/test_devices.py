@@ -11,12 +11,13 @@ import pytest
 import jaxgreedy as jg
 from benchmarks.h100 import card
 from benchmarks.problems import random_graph, torus
-from jaxgreedy.asc.measure import Design, _measure
-from jaxgreedy.asc.pairs import NoisyPairs
+from jaxgreedy.asc.pairs.sources import NoisyPairs
+from jaxgreedy.asc.stepwise import Design, _measure
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
-from jaxgreedy.maxcut.colouring import lay
-from jaxgreedy.maxcut.cooling import Cooling
+from jaxgreedy.maxcut.annealing.annealer import Annealer
+from jaxgreedy.maxcut.annealing.coloured import colour_graph
 from jaxgreedy.maxcut.inputs import as_graph
+from jaxgreedy.runtime import backend
 from jaxgreedy.runtime.precision import with_x64
 
 JOBS = """
@@ -134,11 +135,11 @@ def test_beside_a_gpu_the_graphs_that_stay_on_the_cpu_share_all_its_cores(monkey
     monkeypatch.setattr(backend, "cores", lambda: 5)
     together = threading.Barrier(5, timeout=60)
 
-    def run(cooling, *_, **__):
+    def run(annealer, *_, **__):
         together.wait()
-        return np.ones(len(cooling.laid.rows))
+        return np.ones(len(annealer.graph.rows))
 
-    monkeypatch.setattr(Cooling, "run", run)
+    monkeypatch.setattr(Annealer, "run", run)
     assert jg.cut([random_graph(2000, 20_000)] * 5, sweeps=1).device == "cpu"
 
 
@@ -156,8 +157,8 @@ def test_a_gpu_anneals_only_what_fills_its_launches(monkeypatch):
     jax.clear_caches()
     small, large = (abs(torus(side, 100)) for side in (4, 100))
     try:
-        assert with_x64(lay)(as_graph(small)).on_cpu
-        assert not with_x64(lay)(as_graph(large)).on_cpu
+        assert with_x64(colour_graph)(as_graph(small)).on_cpu
+        assert not with_x64(colour_graph)(as_graph(large)).on_cpu
         cut = jg.cut(large, "d2greedy", sweeps=301, bound=True, start=np.ones(10_000), restarts=2)
         assert cut.value == 20_000 and cut.upper_bound == pytest.approx(20_000)
         signed = torus(100, 100)  # its ground state is near 0.70 a vertex over half the weight

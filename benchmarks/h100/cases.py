@@ -10,17 +10,29 @@ import jaxgreedy as jg
 from ..baselines.placement import rbf_covariance
 from ..problems import coast, complete_graphs, globe, random_graph, square, waves
 
-_STAND_IN = 4201  # sites, which no other length equals
+_STAND_IN = 4201  # No other length equals this number of sites, so it can be stretched.
 
 
 class Case(NamedTuple):
+    """A job, and the budgets that it must keep.
+
+    Attributes:
+        job: calls a front door.
+        until: the kernel at which to stop, as `module.function`, if the whole job is too long.
+        stretch: lengths of arrays that stand in for larger ones.
+        launches: the most launches in all.
+        pairs: the most pairs of graphs that one kernel may take, padding included.
+        peak: the most bytes on the card.
+        on_host: whether the CPU should take all of the job.
+    """
+
     job: Callable[[], object]
     until: str = ""
     stretch: dict[int, int] | None = None
-    launches: int | None = None  # at most, in all
+    launches: int | None = None
     pairs: int | None = None
     peak: float | None = None
-    on_host: bool = False  # whether the CPU should take all of it
+    on_host: bool = False
 
 
 def scattered(n: int, kernel: jg.Kernel) -> jg.GaussianProcess:
@@ -98,7 +110,8 @@ CASES = {
     "empirical and holdout, 10^4 sites": Case(held_out),
     **{
         f"{name} on 10,000 graphs of 100": Case(
-            lambda name=name: jg.cut(complete_graphs(100, 100).repeat(100, 0), name), "solve.run"
+            lambda name=name: jg.cut(complete_graphs(100, 100).repeat(100, 0), name),
+            "runs.run_chunk",
         )
         for name in ("d2greedy", "rdgreedy", "sg", "sg3", "ec")
     },
@@ -113,7 +126,7 @@ CASES = {
         lambda: jg.cut(random_graph(2000, 20_000), sweeps=50), on_host=True
     ),
     "annealing 10^6 vertices": Case(
-        lambda: jg.cut(random_graph(10**6, 3 * 10**6), sweeps=1000), "cooling.cool"
+        lambda: jg.cut(random_graph(10**6, 3 * 10**6), sweeps=1000), "annealer.cool"
     ),
     "the bound on 10^6 vertices": Case(
         lambda: jg.cut(random_graph(10**6, 3 * 10**6), bound=True), "relaxation.descend"
@@ -122,7 +135,7 @@ CASES = {
     "ASC, 20 masters, reversal, own ties": Case(
         lambda: jg.information(masters(100, 20), "reversal", trials=10, ties="own", shuffle=True)
     ),
-    "ASC, n=1000": Case(lambda: jg.information(masters(1000)), "measure.measure"),
+    "ASC, n=1000": Case(lambda: jg.information(masters(1000)), "stepwise.measure"),
     "measured pairs": Case(lambda: jg.pair_information(masters(100, 200), masters(100, 200))),
     "gamma, n=24, four pairs": Case(
         lambda: jg.gamma_information(masters(24), trials=4), launches=2000

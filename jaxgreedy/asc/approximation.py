@@ -1,5 +1,7 @@
 """`approximation_set`: the cuts that an algorithm has left open after a step."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,27 +16,39 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from ..checks import check_integer
 from ..errors import InputError
-from ..maxcut.algorithms import Algorithm, built_in, named, traced
-from ..maxcut.inputs import as_graph, require_dense
-from ..maxcut.traces import Labelling, join
+from ..maxcut.algorithms import Algorithm, is_built_in, resolve_algorithm, run_algorithm
+from ..maxcut.inputs import GraphLike, as_graph, require_dense
+from ..maxcut.shuffles import run_keys
+from ..maxcut.traces import Labelling, Trace, join
 from ..results import Result, Table
 from ..runtime import backend, loops, memory
 from ..runtime.compiled import jit
 from ..runtime.precision import random_key, with_x64
 from .counting import is_valid
-from .noise import MAX_VERTICES
+from .pairs.limits import check_vertices
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ApproximationSet(Result):
-    """The vertices fall into groups, each of which may still be turned over as a whole.
+    """The cuts that are still open. Each group of vertices may be turned over as a whole.
 
-    Within a group, two vertices are on opposite sides where their `opposed` differs.
+    Attributes:
+        group: each vertex's group, numbered from 0.
+        opposed: within a group, two vertices are on opposite sides where this differs.
+        nodes: the vertices, in the order of every array here.
+        algorithm: the algorithm's name.
+        step: the last step that it took.
+
+    Example:
+        >>> graph = [[0, 1, 3, 4], [1, 0, 2, 5], [3, 2, 0, 6], [4, 5, 6, 0]]
+        >>> kept = approximation_set(graph, "ec", step=1)
+        >>> kept.group.tolist(), kept.sample(5).shape
+        ([0, 0, 1, 2], (5, 4))
     """
 
     group: np.ndarray
     opposed: np.ndarray
-    nodes: Sequence[Any]  # the vertices, in the order of every array here
+    nodes: Sequence[Any]
     algorithm: str
     step: int
 
@@ -42,6 +56,7 @@ class ApproximationSet(Result):
 
     @property
     def groups(self) -> int:
+        """The number of groups."""
         return int(self.group.max()) + 1
 
     @property
@@ -51,7 +66,7 @@ class ApproximationSet(Result):
 
     @property
     def bits(self) -> float:
-        """log2 of their number."""
+        """The logarithm to base 2 of the number of cuts."""
         return math.log2(self.count) if self.count else -math.inf
 
     @cached_property
@@ -63,15 +78,24 @@ class ApproximationSet(Result):
         return np.where(together, opposed, 2 ** (self.groups - 1) / (2 * self.count))
 
     def sample(self, count: int = 1, seed: int = 0) -> np.ndarray:
-        """(count, n): the sides of cuts drawn evenly from the set, and independently."""
+        """Draw cuts from the set, uniformly and independently.
+
+        Args:
+            count: how many to draw.
+            seed: fixes the draws.
+
+        Returns:
+            (count, n): whether each vertex is in S.
+
+        Raises:
+            InputError: if the algorithm put every vertex on one side.
+        """
         self._require_a_cut()
-        count, random = (
-            check_integer("count", count, 0),
-            np.random.default_rng(check_integer("seed", seed, 0)),
-        )
+        count = check_integer("count", count, 0)
+        random = np.random.default_rng(check_integer("seed", seed, 0))
         memory.require(4 * count * len(self.group), f"{count:,} samples", "take fewer at a time")
         sides, waiting = np.zeros((count, len(self.group)), bool), np.arange(count)
-        while len(waiting):
+        while len(waiting):  # A draw with an empty side is no cut, and is drawn again.
             turned = random.integers(0, 2, (len(waiting), self.groups), bool)
             sides[waiting] = drawn = turned[:, self.group] ^ self.opposed
             waiting = waiting[drawn.all(axis=1) | ~drawn.any(axis=1)]
@@ -94,21 +118,35 @@ class ApproximationSet(Result):
 
 @with_x64
 def approximation_set(
-    graph: Any, algorithm: str | Algorithm = "ec", step: int | None = None, seed: int = 0
+    graph: GraphLike, algorithm: str | Algorithm = "ec", step: int | None = None, seed: int = 0
 ) -> ApproximationSet:
-    """The cuts still open after a step, numbered as in a study. The last, n - 1, is the default.
+    """Find the cuts that an algorithm has left open after a step.
 
-    Its cut is the one that `cut` gives for the same algorithm and seed.
+    Args:
+        graph: one graph, in any form that `cut` takes.
+        algorithm: one of the five by name, or a function like them.
+        step: numbered as in a study, from 0 to n - 1. The last is the default, and leaves the one
+            cut that `cut` gives for the same algorithm and seed.
+        seed: fixes the algorithm's coins.
 
-    >>> kept = approximation_set([[0, 1, 3, 4], [1, 0, 2, 5], [3, 2, 0, 6], [4, 5, 6, 0]], "ec", 1)
-    >>> kept.count, kept.separation[0].round(2).tolist()
-    (3, [0.0, 0.0, 0.67, 0.67])
+    Returns:
+        The set, which can be counted and sampled however large it is.
+
+    Raises:
+        InputError: if the graph or the step is not valid, or the steps cannot be counted.
+
+    Example:
+        >>> graph = [[0, 1, 3, 4], [1, 0, 2, 5], [3, 2, 0, 6], [4, 5, 6, 0]]
+        >>> kept = approximation_set(graph, "ec", step=1)
+        >>> kept.count
+        3
     """
-    (name, function), graph = named(algorithm), as_graph(graph)
-    n = check_integer("the number of vertices", graph.size, 2, MAX_VERTICES)
+    name, function = resolve_algorithm(algorithm)
+    graph = as_graph(graph)
+    n = check_vertices(graph.size)
     step = n - 1 if step is None else check_integer("step", step, 0, n - 1)
-    coins = jax.random.split(jax.random.fold_in(random_key(seed), 0))[0]
-    with backend.using_cpu():  # one run is one small step after another
+    coins, _ = run_keys(random_key(seed), start=0)
+    with backend.using_cpu():  # A single run is one small step after another.
         found = jax.device_get(_groups(function, graph.dense()[None], coins, step))
     group, opposed, valid = (part[0] for part in found)
     if not valid:
@@ -121,17 +159,17 @@ def approximation_set(
 def _groups(
     algorithm: Algorithm, graphs: Float[Array, "1 n n"], coins: PRNGKeyArray, step: int
 ) -> tuple[Int[Array, "1 n"], Bool[Array, "1 n"], Bool[Array, " 1"]]:
-    def run(graph: Array, coins: PRNGKeyArray) -> Any:
-        return traced(algorithm, graph, coins)
+    def run(graph: Array, coins: PRNGKeyArray) -> Trace:
+        return run_algorithm(algorithm, graph, coins)
 
-    def after_step(trace: Any) -> tuple[Array, Array, Array]:
+    def after_step(trace: Trace) -> tuple[Array, Array, Array]:
         if isinstance(trace, Labelling):
             first, labelled = trace.order[0], jnp.argsort(trace.order) <= step
             opposed = labelled & (trace.side != trace.side[first])
             return jnp.where(labelled, first, vertices), opposed, is_valid(trace)
         merges = jnp.where(vertices[:-2, None] < step, trace.merges, 0)
-        return lax.scan(join, vertices, merges)[0], vertices < 0, is_valid(trace)
+        return lax.scan(join, vertices, merges)[0], jnp.zeros(len(vertices), bool), is_valid(trace)
 
     vertices = jnp.arange(graphs.shape[-1], dtype=jnp.int32)
-    traces = loops.each(run, graphs, shared=(coins,), native=built_in(algorithm))
+    traces = loops.each(run, graphs, shared=(coins,), native=is_built_in(algorithm))
     return jax.vmap(after_step)(traces)

@@ -1,166 +1,180 @@
-"""Exact sizes and overlaps of approximation sets, at every step.
+"""The counting rules: the exact sizes and overlaps of approximation sets, at every step.
 
-Cuts are unordered and never trivial, so n vertices have 2^(n-1) - 1. Every count is a power of two
-or one less, and is kept in that form: n can be thousands.
+An approximation set holds the cuts that a run has left open. Cuts are unordered and never trivial,
+so n vertices have 2^(n-1) - 1. Every count is a power of two or one less, and is kept in that form,
+since n can be thousands.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Bool, Int
 
 from ..maxcut.traces import Contraction, Labelling, Trace, join
-from ..runtime import backend, loops
+from ..runtime import loops
 from ..runtime.loops import Watch
-from ..runtime.selection import get, put
+from ..runtime.selection import get
+from .statistics.fixed_point import BIT, to_fixed_point
 
-BIT = 2**32  # logarithms are in fixed point, so that their sums do not depend on the order
-_DEFICIT = np.round(BIT * np.log2(1 - 0.5 ** np.arange(64).clip(1))).astype(np.int64)
+# Entry k is log2(2^k - 1) - k, in fixed point.
+_DEFICIT = to_fixed_point(np.log2(1 - 0.5 ** np.arange(64).clip(1)))
 
 
 class Count(NamedTuple):
-    """2^power - 1 where `less_one`, else 2^power."""
+    """A number of cuts: 2^power - 1 where `less_one`, and else 2^power."""
 
     power: Int[Array, "..."]
     less_one: Bool[Array, "..."]
 
     @property
     def empty(self) -> Bool[Array, "..."]:
+        """Whether the number is 0."""
         return (self.power == 0) & self.less_one
 
     @property
     def log2(self) -> Int[Array, "..."]:
+        """Its logarithm in fixed point, unless it is empty."""
         deficit = jnp.take(_DEFICIT, self.power, mode="clip")
         return self.power.astype(jnp.int64) * BIT + jnp.where(self.less_one, deficit, 0)
 
 
-class Union(NamedTuple):
-    """Of two runs' partitions."""
+def stepwise_information(
+    first: Trace, second: Trace
+) -> tuple[Int[Array, " steps"], Bool[Array, " steps"]]:
+    """Return log2(|C| |shared| / (|C'| |C''|)) in fixed point, and where no cut is shared.
 
-    groups: Int[Array, " n"]
-    components: Int[Array, ""]
-
-    @classmethod
-    def of(cls, n: int) -> "Union":
-        return cls(_steps(n), jnp.int32(n))
-
-    def joined(self, *pairs: Int[Array, " 2"]) -> "Union":
-        groups, components = self
-        for pair in pairs:
-            groups, apart = join(groups, pair)
-            components -= apart.astype(jnp.int32)
-        return Union(groups, components)
-
-
-def bits(first: Trace, second: Trace) -> Int[Array, " steps"]:
-    """log2(|C| |shared| / (|C'| |C''|)) in units of 1 / BIT, or 0 where no cut is shared."""
-    return compared(first, second)[0]
-
-
-def compared(first: Trace, second: Trace) -> tuple[Int[Array, " steps"], Bool[Array, " steps"]]:
-    """`bits`, and where no cut is shared."""
+    Such a step counts as 0 bits.
+    """
     shared = overlap(first, second)
-    everything = Count(jnp.asarray(len(shared.power) - 1), jnp.asarray(True))
-    ratio = everything.log2 + shared.log2 - size(first).log2 - size(second).log2
-    return jnp.where(shared.empty, 0, ratio), shared.empty
+    n = len(shared.power)
+    all_cuts = Count(jnp.asarray(n - 1), jnp.asarray(True))
+    bits = all_cuts.log2 + shared.log2 - size(first).log2 - size(second).log2
+    return jnp.where(shared.empty, 0, bits), shared.empty
 
 
 def size(trace: Trace) -> Count:
-    """The cuts still open after each step."""
-    if isinstance(trace, Labelling):  # k unlabelled vertices leave 2^k, less one if a side is empty
-        return Count(_steps(len(trace.order))[::-1], _one_sided(trace))
-    n = len(trace.merges) + 2  # k super vertices leave 2^(k-1) - 1
-    return Count(jnp.maximum(n - _steps(n), 2) - 1, jnp.ones(n, bool))
+    """Count the cuts that a run leaves open after each step."""
+    return labelling_size(trace) if isinstance(trace, Labelling) else contraction_size(trace)
 
 
 def overlap(first: Trace, second: Trace) -> Count:
-    """The cuts still open in both runs after each step."""
+    """Count the cuts that two runs of one algorithm both leave open after each step."""
     if isinstance(first, Labelling) and isinstance(second, Labelling):
-        return _labellings_overlap(first, second)
+        return labelling_overlap(first, second)
     assert isinstance(first, Contraction) and isinstance(second, Contraction)
-    return _contractions_overlap(first, second)
+    return contraction_overlap(first, second)
 
 
-def _labellings_overlap(first: Labelling, second: Labelling) -> Count:
-    """2^l for each orientation in which the two agree, with l vertices labelled in neither."""
+def labelling_size(trace: Labelling) -> Count:
+    """Count 2^k for k unlabelled vertices, less one while a side is empty."""
+    unlabelled = _steps(len(trace.order))[::-1]
+    return Count(unlabelled, _one_sided(trace))
+
+
+def labelling_overlap(first: Labelling, second: Labelling) -> Count:
+    """Count 2^l for each orientation in which the runs agree, with l vertices labelled in neither.
+
+    They agree as they are, or mirrored, until both have labelled a vertex that contradicts that.
+    """
     n = len(first.order)
     steps = _steps(n)
-    when_first, when_second = _when(first), _when(second)
-    in_both = jnp.maximum(when_first, when_second)
-    same = first.side == second.side
-    as_is = steps < jnp.where(same, n, in_both).min()
-    mirrored = steps < jnp.where(same, in_both, n).min()
-    new = (when_second[first.order] >= steps), (when_first[second.order] > steps)
-    free = n - _running_sum(new[0].astype(jnp.int32) + new[1].astype(jnp.int32))
-    power = jnp.where(as_is & mirrored, free + 1, free)
-    agree, trivial = as_is | mirrored, _one_sided(first) & _one_sided(second)
-    return Count(jnp.where(agree, power, 0), ~agree | trivial)
+    step_in_first = loops.first_positions(first.order)
+    step_in_second = loops.first_positions(second.order)
+    step_in_both = jnp.maximum(step_in_first, step_in_second)
+    same_side = first.side == second.side
+    agree_as_is = steps < jnp.where(same_side, n, step_in_both).min()
+    agree_mirrored = steps < jnp.where(same_side, step_in_both, n).min()
+
+    # A vertex is new to the run that labels it earlier, and to the first run if they tie.
+    new_to_first = (step_in_second[first.order] >= steps).astype(jnp.int32)
+    new_to_second = (step_in_first[second.order] > steps).astype(jnp.int32)
+    in_neither = n - loops.running_sum(new_to_first + new_to_second)
+    power = jnp.where(agree_as_is & agree_mirrored, in_neither + 1, in_neither)
+    agree = agree_as_is | agree_mirrored
+    includes_trivial = _one_sided(first) & _one_sided(second)
+    return Count(jnp.where(agree, power, 0), ~agree | includes_trivial)
 
 
-def _contractions_overlap(first: Contraction, second: Contraction) -> Count:
-    """2^(c-1) - 1, for c components in the union of the two partitions."""
+def contraction_size(trace: Contraction) -> Count:
+    """Count 2^(k-1) - 1 for k super vertices."""
+    n = len(trace.merges) + 2
+    super_vertices = jnp.maximum(n - _steps(n), 2)
+    return Count(super_vertices - 1, jnp.ones(n, bool))
+
+
+def contraction_overlap(first: Contraction, second: Contraction) -> Count:
+    """Count 2^(c-1) - 1, for c components in the union of the two runs' merges."""
     n = len(first.merges) + 2
-    ours, theirs = (jnp.pad(run.merges, ((1, 1), (0, 0))) for run in (first, second))  # idle steps
+    # The first and last steps merge nothing.
+    ours, theirs = (jnp.pad(run.merges, ((1, 1), (0, 0))) for run in (first, second))
 
-    def step(union: Union, t: Array) -> tuple[Union, Array]:
-        union = union.joined(get(ours, t), get(theirs, t))
-        return union, union.components - 1
+    def step(components: _Components, t: Array) -> tuple[_Components, Array]:
+        components = components.merge(get(ours, t), get(theirs, t))
+        return components, components.number - 1
 
     while_shared = Watch(lambda _, t, power: (None, power > 0))
-    return Count(loops.scan(step, Union.of(n), n, None, while_shared)[1], jnp.ones(n, bool))
+    _, powers = loops.scan(step, _Components.singletons(n), n, None, while_shared)
+    return Count(powers, jnp.ones(n, bool))
 
 
-def until_parted(first: Trace, never: Bool[Array, ""]) -> Watch:
-    """Ends a second run once it shares no cut with the first. Later steps would change no count."""
+def until_disjoint(first: Trace, never: Bool[Array, ""]) -> Watch:
+    """Return a watch that ends a second run once it shares no cut with the first, or `never`.
+
+    Its later steps would change no count.
+    """
     if isinstance(first, Labelling):
-        when, n = _when(first), jnp.int32(len(first.order))
+        step_in_first, n = loops.first_positions(first.order), jnp.int32(len(first.order))
 
-        def see_label(ends: Any, t: Array, step: tuple[Array, Array]) -> tuple[Any, Array]:
-            (as_is, mirrored), (v, side) = ends, step
-            in_both, same = jnp.maximum(get(when, v), t), get(first.side, v) == side
-            as_is = jnp.minimum(as_is, jnp.where(same, n, in_both))
-            mirrored = jnp.minimum(mirrored, jnp.where(same, in_both, n))
-            return (as_is, mirrored), never | (t < jnp.maximum(as_is, mirrored))
+        def see_label(
+            ends: tuple[Array, Array], t: Array, label: tuple[Array, Array]
+        ) -> tuple[tuple[Array, Array], Array]:
+            (as_is_ends, mirrored_ends), (v, side) = ends, label
+            step_in_both = jnp.maximum(get(step_in_first, v), t)
+            same_side = get(first.side, v) == side
+            as_is_ends = jnp.minimum(as_is_ends, jnp.where(same_side, n, step_in_both))
+            mirrored_ends = jnp.minimum(mirrored_ends, jnp.where(same_side, step_in_both, n))
+            return (as_is_ends, mirrored_ends), never | (t < jnp.maximum(as_is_ends, mirrored_ends))
 
         return Watch(see_label, (n, n))
 
-    def see_merge(union: Union, t: Array, pair: Array) -> tuple[Union, Array]:
-        union = union.joined(get(first.merges, t), pair)
-        return union, never | (union.components > 1)
+    def see_merge(components: _Components, t: Array, pair: Array) -> tuple[_Components, Array]:
+        components = components.merge(get(first.merges, t), pair)
+        return components, never | (components.number > 1)
 
-    return Watch(see_merge, Union.of(len(first.merges) + 2))
+    return Watch(see_merge, _Components.singletons(len(first.merges) + 2))
 
 
 def is_valid(trace: Trace) -> Bool[Array, ""]:
-    """Whether each vertex is labelled once, or each merge joins two super vertices."""
+    """Tell whether each vertex is labelled once, or each merge joins two super vertices."""
     if isinstance(trace, Labelling):
         return (jnp.sort(trace.order) == _steps(len(trace.order))).all()
     n = len(trace.merges) + 2
-    inside = ((trace.merges >= 0) & (trace.merges < n)).all()
-    return inside & loops.fold(join, _steps(n), trace.merges)[1].all()
+    in_range = ((trace.merges >= 0) & (trace.merges < n)).all()
+    _, were_apart = loops.fold(join, _steps(n), trace.merges)
+    return in_range & were_apart.all()
 
 
-def _when(trace: Labelling) -> Int[Array, " n"]:
-    """The step at which each vertex is first labelled, or the last step if it never is."""
-    steps = _steps(len(trace.order))
-    if not backend.current().dynamic_loops:
-        return jnp.full_like(steps, steps[-1]).at[trace.order].min(steps)
+class _Components(NamedTuple):
+    """The connected components that some merges make of the vertices."""
 
-    def mark(when: Array, t: Array) -> tuple[Array, None]:  # a native loop cannot scatter
-        return put(when, get(trace.order, t), t), None
+    labels: Int[Array, " n"]
+    number: Int[Array, ""]
 
-    return lax.scan(mark, jnp.full_like(steps, steps[-1]), steps, reverse=True)[0]
+    @classmethod
+    def singletons(cls, n: int) -> "_Components":
+        return cls(_steps(n), jnp.int32(n))
 
-
-def _running_sum(values: Int[Array, " n"]) -> Int[Array, " n"]:
-    if not backend.current().dynamic_loops:
-        return values.cumsum(dtype=jnp.int32)
-    return lax.scan(lambda total, value: (total + value,) * 2, jnp.int32(0), values)[1]
+    def merge(self, *pairs: Int[Array, " 2"]) -> "_Components":
+        labels, number = self
+        for pair in pairs:
+            labels, were_apart = join(labels, pair)
+            number -= were_apart.astype(jnp.int32)
+        return _Components(labels, number)
 
 
 def _one_sided(trace: Labelling) -> Bool[Array, " steps"]:
+    """Tell after each step whether all the labelled vertices are on one side."""
     sides, steps = trace.side[trace.order], _steps(len(trace.order))
     return steps < jnp.where(sides == sides[0], len(steps), steps).min()
 

@@ -1,7 +1,6 @@
 """Sums over every cut of small graphs, a block of cuts at a time."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,47 +12,51 @@ from ..errors import TooLarge
 from ..runtime import backend, loops
 from ..runtime.compiled import jit
 from ..runtime.parallel import checkpoint
-from .noise import COPIES
-from .pairs import Batch
+from .pairs.batch import Batch
+from .pairs.limits import COPIES
 from .trials import Estimator, chunk_size
 
-MAX_VERTICES = 30
-_LOW = 10  # vertices whose sides vary along a row of cuts
-_AT_ONCE = 2**11  # rows of a pair in one call, which nothing can interrupt
+MAX_VERTICES = 30  # They have half a billion cuts.
+_ROW_VERTICES = 10  # The cuts come in rows, along which the sides of so many vertices vary.
+_CALL_ROWS = 2**11  # Nothing can interrupt a call, so it takes only so many rows of a pair.
 
-# From how far some cuts fall short of each graph's best, the graphs and a parameter's values: sums.
+# This takes the gaps between some cuts and each graph's best, the graphs, and a parameter's values.
+# It returns those cuts' part of a sum.
 Terms = Callable[[Float[Array, "g cuts"], Float[Array, "g n n"], Array], Array]
 
 
-def enumerating(count: Callable[[Batch], Any], n: int, graphs: int) -> Estimator:
-    """An estimator that goes over every cut of so many graphs a pair."""
+def enumerating_estimator(count: Callable[[Batch], np.ndarray], n: int, graphs: int) -> Estimator:
+    """Return an estimator that goes over every cut of so many graphs for each pair."""
     if n > MAX_VERTICES:
         raise TooLarge(f"all cuts can be enumerated on at most {MAX_VERTICES} vertices, not {n}")
-    block = (_parts(n).shape[2] + n) * 2 ** min(_LOW, n - 1)
+    block = (_row_numbers(n).shape[2] + n) * 2 ** min(_ROW_VERTICES, n - 1)
     size = chunk_size(max(2 ** (n - 1), n * n))
     return Estimator(count, size, 8 * (3 * graphs * block + COPIES * n * n))
 
 
-def heaviest(graphs: Any) -> Float[np.ndarray, "pairs g"]:
-    """The weight of each graph's best cut."""
-    parts = _parts(graphs.shape[-1])
-    return np.max([checkpoint(_best(graphs, part)) for part in parts], axis=0)
+def heaviest_cuts(graphs: Array | np.ndarray) -> Float[np.ndarray, "pairs g"]:
+    """Return the weight of each graph's heaviest cut."""
+    parts = _row_numbers(graphs.shape[-1])
+    return np.max([checkpoint(_heaviest(graphs, part)) for part in parts], axis=0)
 
 
-def summed(terms: Terms, graphs: Any, best: np.ndarray, values: np.ndarray) -> np.ndarray:
-    parts = _parts(graphs.shape[-1])
+def sum_over_cuts(
+    terms: Terms, graphs: Array | np.ndarray, best: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """Sum some terms over all cuts, for each pair and each of a parameter's values."""
+    parts = _row_numbers(graphs.shape[-1])
     return np.sum([checkpoint(_sum(terms, graphs, best, values, p)) for p in parts], axis=0)
 
 
-def _parts(n: int) -> np.ndarray:
-    """The rows' numbers, by call and by block. A block fills a CPU's cache, or a GPU's cores."""
-    rows = 2 ** max(n - 1 - _LOW, 0)
-    block = min(rows, backend.current().cut_rows, _AT_ONCE)
-    return np.arange(rows).reshape(max(rows // _AT_ONCE, 1), -1, block)
+def _row_numbers(n: int) -> np.ndarray:
+    """Arrange the rows by call and by block. A block fills a CPU's cache, or a GPU's cores."""
+    rows = 2 ** max(n - 1 - _ROW_VERTICES, 0)
+    block = min(rows, backend.current().cut_rows, _CALL_ROWS)
+    return np.arange(rows).reshape(max(rows // _CALL_ROWS, 1), -1, block)
 
 
 @jit(compiler_options=loops.FUSED)
-def _best(graphs: Array, rows: Array) -> Float[Array, "pairs g"]:
+def _heaviest(graphs: Array, rows: Array) -> Float[Array, "pairs g"]:
     def one(graphs: Array) -> Array:
         weights = _cut_weights(graphs)
         return lax.map(lambda numbers: weights(numbers).max(axis=1), rows).max(axis=0)
@@ -76,9 +79,9 @@ def _sum(terms: Terms, graphs: Array, best: Array, values: Array, rows: Array) -
 
 
 def _cut_weights(graphs: Float[Array, "g n n"]) -> Callable[[Array], Float[Array, "g cuts"]]:
-    """A function from the numbers of some rows to the weights of all their cuts."""
+    """Return a function from the numbers of some rows to the weights of all their cuts."""
     count, n, _ = graphs.shape
-    low = min(_LOW, n - 1)
+    low = min(_ROW_VERTICES, n - 1)
 
     def sides(numbers: Array, shift: int) -> Array:
         return ((numbers[:, None] << shift >> np.arange(n)[None]) & 1).astype(float)[None]
@@ -87,12 +90,12 @@ def _cut_weights(graphs: Float[Array, "g n n"]) -> Callable[[Array], Float[Array
         return (sides @ graphs * (1 - sides)).sum(axis=2)
 
     # The last vertex stays out of S. With S in two parts, cut(S) = cut(A) + cut(B) - 2 w(A, B).
-    near = sides(jnp.arange(2**low), 0)
-    near_cuts, near_pull = cut(near), graphs @ near.mT
+    inner = sides(jnp.arange(2**low), 0)
+    inner_cuts, inner_fields = cut(inner), graphs @ inner.mT
 
     def weights(numbers: Array) -> Float[Array, "g cuts"]:
-        far = sides(numbers, low)
-        total = cut(far)[:, :, None] + near_cuts[:, None] - 2 * far @ near_pull
+        outer = sides(numbers, low)
+        total = cut(outer)[:, :, None] + inner_cuts[:, None] - 2 * outer @ inner_fields
         trivial = (numbers[:, None] == 0) & (jnp.arange(2**low)[None] == 0)
         return jnp.where(trivial[None], -jnp.inf, total).reshape(count, -1)
 

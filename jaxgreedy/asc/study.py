@@ -1,4 +1,4 @@
-"""The result of an ASC study."""
+"""`Study`: the figures that follow from a study's sums."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,23 +11,29 @@ import numpy as np
 from ..checks import check_choice
 from ..errors import InputError
 from ..results import Result, Table
-from .contrast import Contrast, contrast
-from .curves import Curve, verdict
-from .layout import CHANCE, DISJOINT, PAIR, PEAK, QUALITY, STEPS, TEST_QUALITY
-from .pairs import Pairs
-from .per_pair import PerPair
-from .tally import Tally
+from .pairs.sources import Pairs
+from .statistics.contrast import Contrast, paired_test
+from .statistics.curves import TAIL, Z_95, Curve, verdict
+from .statistics.per_pair import PerPair
+from .statistics.record import CHANCE, DISJOINT, PAIR, PEAK, QUALITY, STEPS, TEST_QUALITY
+from .statistics.tally import Tally
 
 ByAlgorithm = dict[str, np.ndarray]
+# The columns of a record that each statistic is the peak of.
 _COLUMNS = {
     "content": STEPS,
     "mean_peak": slice(PEAK, QUALITY),
     "quality": slice(QUALITY, TEST_QUALITY),
     "test_quality": slice(TEST_QUALITY, None),
 }
+_TABULATED = (
+    *("excess", "excess_stderr", "content", "content_stderr", "chance", "best_step"),
+    *("disjoint", "mean_peak", "quality", "test_quality", "verdict"),
+)
 
 
-def settings_of(source: Pairs, algorithms: Iterable[str], chance: bool) -> dict[str, Any]:
+def common_settings(source: Pairs, algorithms: Iterable[str], chance: bool) -> dict[str, Any]:
+    """Return the settings that every kind of study records."""
     return {
         "vertices": source.n,
         "masters": source.masters,
@@ -41,9 +47,22 @@ def settings_of(source: Pairs, algorithms: Iterable[str], chance: bool) -> dict[
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study(Result):
-    """Information in bits. Each dict has an array for each algorithm, with one row a level.
+    """The information content of some algorithms, in bits.
 
-    What needs chance is None in a study without it. With several masters, errors cover them too.
+    Each figure is a property. It is a dict by algorithm, of arrays with one row for each level.
+    `excess` is the figure to report, and `content` is that of the slides. Figures that need chance
+    are None in a study without it. With several masters, every error covers the masters too.
+
+    Attributes:
+        tally: the exact sums behind every figure.
+        settings: what was run, as plain values.
+        device: the kind of device that ran it.
+
+    Example:
+        >>> import jaxgreedy as jg
+        >>> study = jg.information(jg.gaussian_graph(7), levels=[0], algorithms="sg", trials=20)
+        >>> study.bits["sg"].shape, study.verdict["sg"].tolist()
+        ((1, 7), ['above chance'])
     """
 
     tally: Tally
@@ -59,10 +78,12 @@ class Study(Result):
 
     @property
     def levels(self) -> np.ndarray:
+        """The levels of the noise."""
         return np.array(self.settings["levels"], float)
 
     @property
     def pairs(self) -> int:
+        """The number of pairs, over all masters."""
         return self.tally.pairs
 
     @property
@@ -77,12 +98,13 @@ class Study(Result):
 
     @property
     def excess_step(self) -> ByAlgorithm | None:
+        """The step at which the excess is largest."""
         return self._of_excess(lambda curve: curve.mean.argmax())
 
     @cached_property
     def excess_stderr(self) -> ByAlgorithm | None:
-        """It is widened to allow for the choice of step."""
-        return self._rough_stderr if self.tally.groups is None else self._of_excess(Curve.stderr)
+        """The error of `excess`, widened to allow for the choice of step."""
+        return self._of_excess(Curve.stderr)
 
     @property
     def excess_bits(self) -> ByAlgorithm | None:
@@ -91,11 +113,8 @@ class Study(Result):
 
     @property
     def excess_bits_stderr(self) -> ByAlgorithm | None:
-        if self.tally.groups is None and self.settings["chance"]:
-            return self._split(self._unpaired[..., STEPS])
-        return self._of_excess(
-            lambda c: np.max([np.linalg.norm(d, axis=0) for d in c.deviations], axis=0)
-        )
+        """The standard error of `excess_bits`."""
+        return self._of_excess(Curve.stderr_by_step)
 
     @property
     def verdict(self) -> ByAlgorithm | None:
@@ -106,24 +125,25 @@ class Study(Result):
         excess, errors = self.excess, self.excess_stderr
         if excess is None or errors is None:
             return None
-        if self.tally.masters > 1 and (rough := self._rough_stderr):
-            errors = {name: np.minimum(errors[name], rough[name]) for name in errors}
+        if self.tally.masters > 1 and (unpaired := self._bonferroni_stderr):
+            errors = {name: np.minimum(errors[name], unpaired[name]) for name in errors}
         judge = np.vectorize(verdict, "O")
         return {name: judge(excess[name], errors[name], self.pairs) for name in excess}
 
     @property
     def bits(self) -> ByAlgorithm:
         """The mean over pairs at steps 0 .. n-1."""
-        return self._split(self._mean[:, :, PAIR, STEPS])
+        return self._by_algorithm(self._mean[:, :, PAIR, STEPS])
 
     @property
     def stderr(self) -> ByAlgorithm:
-        return self._split(self._stderr[:, :, PAIR, STEPS])
+        """The standard error of `bits`."""
+        return self._by_algorithm(self._stderr[:, :, PAIR, STEPS])
 
     @property
     def chance_bits(self) -> ByAlgorithm | None:
         """`bits` with the second graph's vertices shuffled."""
-        return self._split(self._mean[:, :, CHANCE, STEPS]) if self.settings["chance"] else None
+        return self._of_chance(STEPS)
 
     @property
     def content(self) -> ByAlgorithm:
@@ -132,11 +152,13 @@ class Study(Result):
 
     @property
     def best_step(self) -> ByAlgorithm:
+        """The step at which `bits` is largest."""
         return {name: bits.argmax(axis=1) for name, bits in self.bits.items()}
 
     @property
     def content_stderr(self) -> ByAlgorithm:
-        return self._at(self._stderr[:, :, PAIR], self.best_step)
+        """The standard error of `bits` at `best_step`."""
+        return self._at_steps(self._stderr[:, :, PAIR], self.best_step)
 
     @property
     def chance(self) -> ByAlgorithm | None:
@@ -146,62 +168,74 @@ class Study(Result):
     @property
     def disjoint(self) -> ByAlgorithm:
         """The share of pairs with no cut in common at `best_step`. They count as 0 bits."""
-        return self._at(self._mean[:, :, DISJOINT], self.best_step)
+        return self._at_steps(self._mean[:, :, DISJOINT], self.best_step)
 
     @property
     def mean_peak(self) -> ByAlgorithm:
         """The mean of each pair's own largest value."""
-        return self._split(self._mean[:, :, PAIR, PEAK])
+        return self._by_algorithm(self._mean[:, :, PAIR, PEAK])
 
     @property
     def mean_peak_chance(self) -> ByAlgorithm | None:
-        return self._split(self._mean[:, :, CHANCE, PEAK]) if self.settings["chance"] else None
+        """`mean_peak` with the second graph's vertices shuffled."""
+        return self._of_chance(PEAK)
 
     @property
     def quality(self) -> ByAlgorithm:
         """The final cut's mean share of its graph's absolute weight."""
-        return self._split(self._mean[:, :, PAIR, QUALITY])
+        return self._by_algorithm(self._mean[:, :, PAIR, QUALITY])
 
     @property
     def test_quality(self) -> ByAlgorithm:
         """The same cut's share of the other graph, whose noise it has not seen."""
-        return self._split(self._mean[:, :, PAIR, TEST_QUALITY])
+        return self._by_algorithm(self._mean[:, :, PAIR, TEST_QUALITY])
 
     @cached_property
     def per_pair(self) -> PerPair | None:
         """Each pair's own values, if they were kept."""
-        return PerPair.of(self) if self.tally.values else None
+        if not self.tally.values:
+            return None
+        return PerPair.from_tally(self.tally, self.settings, self.best_step)
 
     def compare(self, first: str, second: str, by: str | None = None) -> Contrast:
-        """A paired test of the first algorithm's lead, over the masters if there are several.
+        """Test one algorithm's lead over another, on the same pairs and over any masters.
 
-        `by` is `excess`, `content`, `mean_peak`, `quality` or `test_quality`. By default it is the
-        first of these that the study has.
+        Args:
+            first: the name of one of the study's algorithms.
+            second: the name of another.
+            by: `excess`, `content`, `mean_peak`, `quality` or `test_quality`. By default it is the
+                first of these that the study has.
+
+        Returns:
+            The first one's lead at each level, with its error and its p-value.
+
+        Raises:
+            InputError: if a name is unknown, or the study has only one pair.
         """
-        names, choices = self.settings["algorithms"], ["excess"] * self.settings["chance"]
-        choices += _COLUMNS
+        names = self.settings["algorithms"]
+        choices = ["excess", *_COLUMNS] if self.settings["chance"] else [*_COLUMNS]
         by = choices[0] if by is None else check_choice("statistic", by, choices)
         self.require(first, second)
-        if self.tally.groups is None or self.pairs < 2:
-            raise InputError("a paired test needs two pairs or more, in a study begun after 0.1")
+        if self.pairs < 2:
+            raise InputError("a paired test needs two pairs or more")
         ours, theirs = (self._curves(names.index(name), by) for name in (first, second))
-        return contrast(first, second, by, self.levels, ours, theirs)
+        return paired_test(first, second, by, self.levels, ours, theirs)
 
     def require(self, *algorithms: str) -> None:
+        """Refuse any name that is not among the study's algorithms."""
         if unknown := [name for name in algorithms if name not in self.bits]:
             raise InputError(f"the study has no {unknown[0]!r}: it has {', '.join(self.bits)}")
 
     def table(self) -> Table:
-        names = ["excess", "excess_stderr", "content", "content_stderr", "chance", "best_step"]
-        names += ["disjoint", "mean_peak", "quality", "test_quality", "verdict"]
-        columns = {name.removeprefix("content_"): getattr(self, name) for name in names}
-        return {
+        table: Table = {
             "level": self.levels.repeat(len(self.bits)),
             "algorithm": list(self.bits) * len(self.levels),
-            **{
-                name: np.stack([*by.values()], axis=1).ravel() for name, by in columns.items() if by
-            },
         }
+        for name in _TABULATED:
+            if by_algorithm := getattr(self, name):
+                column = np.stack([*by_algorithm.values()], axis=1).ravel()
+                table[name.removeprefix("content_")] = column
+        return table
 
     def shown(self) -> Table:
         table = self.table()
@@ -211,44 +245,46 @@ class Study(Result):
                 table[name] = [f"{value:z.2f} +- {stderr:.2f}" for value, stderr in both]
         forms = {"chance": "z.2f", "disjoint": ".0%", "quality": ".4f", "test_quality": ".4f"}
         for name in forms.keys() & table.keys():
-            table[name] = ["?" if np.isnan(x) else format(x, forms[name]) for x in table[name]]
+            table[name] = [format(value, forms[name]) for value in table[name]]
         table.pop("mean_peak", None)
         return table
 
     def summary(self) -> list[str]:
         settings, masters = self.settings, self.tally.masters
-        return [
+        lines = [
             f"Bits, from {self.pairs:,} pairs of graphs on {settings['vertices']} vertices "
             f"({settings['noise']} noise), on {self.device}."
-            + f" Errors cover the {masters:,} masters."
-            * (masters > 1),
-            *["Excess is the most bits beyond chance, which has one graph's vertices shuffled."]
-            * settings["chance"],
-            "Disjoint pairs share no cut, and count as 0 bits. Quality is the cut's share of the "
-            "weight, and test quality its share of the other graph's.",
         ]
+        if masters > 1:
+            lines[0] += f" Errors cover the {masters:,} masters."
+        if settings["chance"]:
+            lines.append(
+                "Excess is the most bits beyond chance, which has one graph's vertices shuffled."
+            )
+        lines.append(
+            "Disjoint pairs share no cut, and count as 0 bits. Quality is the cut's share of the "
+            "weight, and test quality its share of the other graph's."
+        )
+        return lines
 
     @cached_property
     def _mean(self) -> np.ndarray:
-        mean = self.tally.mean()
-        if self.tally.groups is None:  # begun before these were summed
-            mean[:, :, DISJOINT] = mean[..., TEST_QUALITY] = np.nan
-        return mean
+        return self.tally.mean()
 
     @cached_property
     def _stderr(self) -> np.ndarray:
         return self.tally.stderr()
 
     @cached_property
-    def _unpaired(self) -> np.ndarray:
+    def _unpaired_stderr(self) -> np.ndarray:
         stderr = self.tally.stderr_of_pairs()
         return np.hypot(stderr[:, :, PAIR], stderr[:, :, CHANCE])
 
     @property
-    def _rough_stderr(self) -> ByAlgorithm | None:
-        """Of the excess, with no pairing, and as if any step could be the peak (Bonferroni)."""
-        wider = NormalDist().inv_cdf(1 - 0.025 / self.settings["vertices"]) / 1.96
-        return self.excess_step and self._at(wider * self._unpaired, self.excess_step)
+    def _bonferroni_stderr(self) -> ByAlgorithm | None:
+        """The error of the excess with no pairing, and as if any step could be the peak."""
+        wider = NormalDist().inv_cdf(1 - TAIL / self.settings["vertices"]) / Z_95
+        return self.excess_step and self._at_steps(wider * self._unpaired_stderr, self.excess_step)
 
     @cached_property
     def _excess(self) -> dict[str, list[Curve]]:
@@ -257,23 +293,28 @@ class Study(Result):
         }
 
     def _curves(self, algorithm: int, statistic: str) -> list[Curve]:
-        def row(level: int, row: int) -> Curve:
+        def curve(level: int, row: int) -> Curve:
             columns = _COLUMNS.get(statistic, STEPS)
-            return Curve.of(self.tally, self._mean, level, algorithm, row, columns)
+            return Curve.from_tally(self.tally, self._mean, level, algorithm, row, columns)
 
         levels = range(len(self.levels))
         if statistic == "excess":
-            return [row(level, PAIR).beyond(row(level, CHANCE)) for level in levels]
-        return [row(level, PAIR) for level in levels]
+            return [curve(level, PAIR).excess_over(curve(level, CHANCE)) for level in levels]
+        return [curve(level, PAIR) for level in levels]
+
+    def _of_chance(self, columns: int | slice) -> ByAlgorithm | None:
+        if not self.settings["chance"]:
+            return None
+        return self._by_algorithm(self._mean[:, :, CHANCE, columns])
 
     def _of_excess(self, read: Callable[[Curve], Any]) -> ByAlgorithm | None:
         if not self.settings["chance"]:
             return None
         return {name: np.array([*map(read, curves)]) for name, curves in self._excess.items()}
 
-    def _split(self, array: np.ndarray) -> ByAlgorithm:
+    def _by_algorithm(self, array: np.ndarray) -> ByAlgorithm:
         return dict(zip(self.settings["algorithms"], array.swapaxes(0, 1), strict=True))
 
-    def _at(self, array: np.ndarray, steps: ByAlgorithm) -> ByAlgorithm:
+    def _at_steps(self, array: np.ndarray, steps: ByAlgorithm) -> ByAlgorithm:
         levels = np.arange(len(array))
-        return {name: rows[levels, steps[name]] for name, rows in self._split(array).items()}
+        return {name: rows[levels, steps[name]] for name, rows in self._by_algorithm(array).items()}

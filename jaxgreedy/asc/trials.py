@@ -7,26 +7,37 @@ from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
+from numpy.typing import ArrayLike
 
 from ..progress import progress
 from ..runtime import backend, memory
 from ..runtime.parallel import checkpoint, in_parallel
-from .pairs import Batch, Pairs
-from .tally import Tally, add_up, group_count, group_of
+from .pairs.batch import Batch
+from .pairs.sources import Pairs
+from .statistics.tally import Tally, add_up, group_count, group_of
 
-_BETWEEN_MEETINGS = 16  # chunks that each host runs before the hosts add up their sums
+_CHUNKS_A_GATHER = 16  # Each host runs so many chunks before the hosts add up their sums.
 
 
 class Estimator(NamedTuple):
-    count: Callable[[Batch], Any]  # gives an array for each pair, in fixed point
-    size: int  # pairs a chunk
-    memory: float  # bytes a pair
+    """What to count on each pair, and how to run that.
+
+    Attributes:
+        measure: returns an array in fixed point for each pair of a batch.
+        size: the pairs in a chunk.
+        memory: the bytes that each of them takes.
+        serial: whether only one chunk may run at a time.
+    """
+
+    measure: Callable[[Batch], jax.Array | np.ndarray]
+    size: int
+    memory: float
     serial: bool = False
 
 
@@ -41,54 +52,53 @@ def chunk_size(entries: int) -> int:
 
 
 def estimate(source: Pairs, estimator: Estimator, pairs: int, keep: bool = False) -> Tally:
-    """The sums over so many pairs. Their first axis is the level."""
+    """Sum over so many pairs at each level, and `keep` each pair's values if that is wanted."""
     start = Tally(masters=source.masters)
-    return deque(tallies(source, estimator, pairs, start, keep), maxlen=1)[0]
+    return deque(running_tallies(source, estimator, pairs, start, keep), maxlen=1)[0]
 
 
-def tallies(
+def running_tallies(
     source: Pairs, estimator: Estimator, pairs: int, tally: Tally, keep: bool = False
 ) -> Generator[Tally, None, None]:
-    """Bring a tally up to `pairs`. Each one yielded covers exactly the first so many."""
+    """Bring a tally up to `pairs`. Each tally that it yields covers exactly the first so many."""
     hosts, size = jax.process_count(), estimator.size
 
-    def chunk(start: int) -> list[np.ndarray]:
+    def run_chunk(start: int) -> list[np.ndarray]:
         trials = (start + jax.process_index() * size + np.arange(size)).astype(np.uint32)
         groups = group_of(trials, source.masters), group_count(source.masters)
         levels = []
         for batch in source.batches(trials):
-            values = estimator.count(batch)
+            values = estimator.measure(batch)
             sums = add_up(values, trials < pairs, *groups)
-            levels.append(checkpoint([*sums, *[values] * keep]))
+            levels.append(checkpoint([*sums, values] if keep else [*sums]))
         return [np.stack(part, axis=1) for part in zip(*levels, strict=True)]
 
     needed, job = size * estimator.memory, f"a chunk of {size:,} pairs on {source.n:,} vertices"
-    if needed > 2**26:  # asking takes time
-        memory.require(
-            needed, job, "take fewer vertices, samples or pairs a chunk", backend.free_memory()
-        )
+    if needed > 2**26:  # Asking takes time, so small chunks do not.
+        remedy = "take fewer vertices, samples or pairs a chunk"
+        memory.require(needed, job, remedy, backend.free_memory())
     starts = range(tally.pairs, pairs, size * hosts)
-    results = in_parallel(chunk, starts, needed, estimator.serial)
+    results = in_parallel(run_chunk, starts, needed, estimator.serial)
     with closing(results), progress("pairs", pairs) as report:
-        while some := list(islice(results, _BETWEEN_MEETINGS if hosts > 1 else 1)):
+        while some := list(islice(results, _CHUNKS_A_GATHER if hosts > 1 else 1)):
             done = min(len(some) * size * hosts, pairs - tally.pairs)
-            moments, groups, *kept = some[0] if hosts == 1 else _met(some)
+            moments, groups, *kept = some[0] if hosts == 1 else _gather(some)
             tally = tally.plus(done, moments, groups, *(values[:done] for values in kept))
             report(tally.pairs)
             yield tally
 
 
-def _met(chunks: list[list[np.ndarray]]) -> list[np.ndarray]:
-    """These chunks and every other host's, as one."""
+def _gather(chunks: list[list[np.ndarray]]) -> list[np.ndarray]:
+    """Combine these chunks and every other host's into one, in the order of their trials."""
     moments, groups, *kept = zip(*chunks, strict=True)
-    moments = from_all_hosts(sum(moments)).astype(object)  # many hosts' sums may pass 64 bits
+    moments = from_all_hosts(sum(moments)).astype(object)  # Their sum may pass 64 bits.
     values = [from_all_hosts(np.stack(part)).swapaxes(0, 1) for part in kept]
     values = [part.reshape(-1, *part.shape[3:]) for part in values]
     return [moments.sum(axis=0), from_all_hosts(sum(groups)).sum(axis=0), *values]
 
 
-def from_all_hosts(value: Any) -> np.ndarray:
-    """Each host's value, along a new first axis.
+def from_all_hosts(value: ArrayLike) -> np.ndarray:
+    """Return each host's value, along a new first axis.
 
     They meet on their CPUs. The sums are small, and GPUs that a scheduler has hidden from one
     another may be unable to talk.

@@ -1,5 +1,6 @@
 """`jaxgreedy asc`."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +16,6 @@ from .common import (
     Format,
     Json,
     Plot,
-    Seed,
     Sheet,
     Variable,
     WeightColumn,
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from ..asc.study import Study
 
 LONG = "Long runs"
+# These choose the slides' master graphs, unless an option or a resumed study says otherwise.
+_SLIDES = {"noise": "gaussian", "vertices": 100, "masters": 1, "seed": 0}
 
 
 def asc(
@@ -39,28 +41,33 @@ def asc(
         list[Path] | None,
         Argument(help="The master graphs; by default, the slides' own for this noise."),
     ] = None,
-    noise: Annotated[str, Option(help="gaussian or reversal.")] = "gaussian",
+    noise: Annotated[str | None, Option(help="gaussian, the default, or reversal.")] = None,
     levels: Annotated[
         str | None,
         Option(help="Noise levels, with commas; by default a fifth of the mean weight, or 0.65."),
     ] = None,
-    trials: Annotated[int, Option(help="The number of noisy pairs of each master.")] = 1000,
+    trials: Annotated[
+        int | None, Option(help="The number of noisy pairs of each master; 1000 if not given.")
+    ] = None,
     masters: Annotated[
         int | None, Option(help="Draw so many of the slides' masters; errors then cover them.")
     ] = None,
     vertices: Annotated[
         int | None, Option(help="The size of the slides' master; 100 if not given.")
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, Option(help="The seed of all random draws; 0 if not given.")
+    ] = None,
     algorithms: Annotated[
         str | None, Option(help="Some of d2greedy, rdgreedy, sg, sg3 and ec, with commas.")
     ] = None,
     chance: Annotated[
-        bool, Option(help="Measure the content that owes nothing to the graph.")
-    ] = True,
+        bool | None,
+        Option(help="Measure the content that owes nothing to the graph, as is the default."),
+    ] = None,
     shuffle: Annotated[
-        bool, Option("--shuffle", help="Take the vertices in a random order.")
-    ] = False,
+        bool | None, Option("--shuffle", help="Take the vertices in a random order.")
+    ] = None,
     keep_missing: Annotated[
         bool | None, Option(help="Leave missing edges missing under noise, as is the default.")
     ] = None,
@@ -68,8 +75,9 @@ def asc(
         str | None, Option(help="own, the default, or shared by the two runs of a pair.")
     ] = None,
     ties: Annotated[
-        str, Option(help="shared, where both runs prefer the earlier vertex, or own.")
-    ] = "shared",
+        str | None,
+        Option(help="shared, the default, where both runs prefer the earlier vertex, or own."),
+    ] = None,
     compare: Annotated[
         str | None, Option(help="Two algorithms, with a comma, for a paired test.")
     ] = None,
@@ -79,7 +87,12 @@ def asc(
     sheet: Sheet = None,
     weight_column: WeightColumn = None,
     resume: Annotated[
-        bool, Option("--resume", help="Go on from what --out holds.", rich_help_panel=LONG)
+        bool,
+        Option(
+            "--resume",
+            help="Go on from what --out holds, with its settings for those not given.",
+            rich_help_panel=LONG,
+        ),
     ] = False,
     slurm: Annotated[
         bool,
@@ -100,33 +113,31 @@ def asc(
     plot: Plot = None,
 ) -> None:
     """Measure the information content of the greedy MaxCut algorithms."""
-    check_outputs(out, (".json", ".csv"), plot, graphs or [])
-    state = (
-        out if out is None or out.suffix.lower() == ".json" else out.with_name(f"{out.name}.json")
-    )
-    # The table is made from the study beside it, so only resuming that study may replace it.
-    if out and state and has_content(out) and not has_content(state):
-        raise InputError(
-            f"{out} exists and belongs to no saved study: remove it or name another file"
-        )
-    if per_pair and per_pair.resolve() in {path.resolve() for path in (out, state) if path}:
-        raise InputError(f"--per-pair and --out both name {per_pair}")
-    check_outputs(per_pair, (".json", ".csv"), None, graphs or [])
+    study_file = _check_files(graphs or [], out, per_pair, plot)
     start_jax()
     import jax
 
     import jaxgreedy as jg
 
-    chosen = None if algorithms is None else _names(algorithms)
-    rivals = compare and _rivals(compare, chosen)
-    reading = {"format": format, "encoding": encoding, "sheet": sheet, "weight": weight_column}
-    reading["variable"] = variable
     if slurm:
         join_job()
+    saved: Mapping[str, Any] = {}
+    if resume and study_file is not None and has_content(study_file):
+        saved = jg.load_study(study_file).settings
+    chosen = None if algorithms is None else _names(algorithms)
+    rivals = compare and _rivals(compare, chosen or saved.get("algorithms"))
+    reading = {
+        "variable": variable,
+        "format": format,
+        "encoding": encoding,
+        "sheet": sheet,
+        "weight": weight_column,
+    }
+    family = {"noise": noise, "vertices": vertices, "masters": masters, "seed": seed}
     try:
         with stopping_on_sigterm():
             study = jg.information(
-                _masters(graphs, reading, noise, vertices, masters, seed),
+                _masters(graphs, reading, family, saved),
                 noise,
                 None if levels is None else number_list("--levels", levels),
                 chosen,
@@ -137,17 +148,17 @@ def asc(
                 keep_missing=keep_missing,
                 coins=coins,
                 ties=ties,
-                per_pair=per_pair is not None,
-                out=state,
+                per_pair=True if per_pair else None,
+                out=study_file,
                 resume=resume,
             )
     except KeyboardInterrupt:
-        if state is not None and state.exists():
-            tell(f"Stopped. Run again with --resume to go on from {state}.")
+        if study_file is not None and study_file.exists():
+            tell(f"Stopped. Run again with --resume to go on from {study_file}.")
         raise
-    if jax.process_index():
+    if jax.process_index():  # The first host reports for all of them.
         return
-    if out is not None and out != state:
+    if out is not None and out != study_file:
         jg.io.write(study, out)
     if per_pair is not None and study.per_pair is not None:
         jg.io.write(study.per_pair, per_pair)
@@ -156,11 +167,31 @@ def asc(
         _draw(study, plot)
 
 
+def _check_files(
+    graphs: list[Path], out: Path | None, per_pair: Path | None, plot: Path | None
+) -> Path | None:
+    """Check the outputs before any work, and return the file in which the study is saved."""
+    check_outputs(out, (".json", ".csv"), plot, graphs)
+    study_file = out
+    if out is not None and out.suffix.lower() != ".json":
+        study_file = out.with_name(f"{out.name}.json")
+        # The table is made from the study beside it, so only resuming that study may replace it.
+        if has_content(out) and not has_content(study_file):
+            raise InputError(
+                f"{out} exists and belongs to no saved study: remove it or name another file"
+            )
+    if per_pair and per_pair.resolve() in {path.resolve() for path in (out, study_file) if path}:
+        raise InputError(f"--per-pair and --out both name {per_pair}")
+    check_outputs(per_pair, (".json", ".csv"), None, graphs)
+    return study_file
+
+
 def _names(text: str) -> list[str]:
     return [name.strip().lower() for name in text.split(",")]
 
 
 def _rivals(text: str, chosen: list[str] | None) -> tuple[str, str]:
+    """Check the two algorithms of `--compare` now, and not after the study has run."""
     from ..maxcut.algorithms import ALGORITHMS
 
     names, known = _names(text), chosen or list(ALGORITHMS)
@@ -172,33 +203,36 @@ def _rivals(text: str, chosen: list[str] | None) -> tuple[str, str]:
 def _masters(
     paths: list[Path] | None,
     reading: dict[str, Any],
-    noise: str,
-    vertices: int | None,
-    count: int | None,
-    seed: int,
+    family: dict[str, Any],
+    saved: Mapping[str, Any],
 ) -> list[Any]:
+    """Read the master graphs, or draw the slides' own by the options in `family`."""
     import jaxgreedy as jg
 
-    from ..asc.pairs import require_masters
+    from ..asc.pairs.limits import require_masters
     from ..io.source import refuse_unused
 
+    given = {name: value for name, value in family.items() if value is not None}
     if paths:
-        if vertices is not None or count is not None:
-            flag = "--masters" if vertices is None else "--vertices"
-            raise InputError(f"{flag} is for the slides' master graphs: drop it, or the file")
+        for name in ("vertices", "masters"):
+            if name in given:
+                raise InputError(f"--{name} is for the slides' master graphs: drop it, or the file")
         return [graph for path in paths for graph in graphs_in(path, **reading)]
     refuse_unused("the slides' master graph", **reading)
-    make = jg.bipartite_graph if noise.lower() == "reversal" else jg.gaussian_graph
-    n = 100 if vertices is None else vertices
-    count = check_integer("--masters", 1 if count is None else count, 1)
+    family = {**_SLIDES, **saved, **given}
+    draw = jg.bipartite_graph if family["noise"].lower() == "reversal" else jg.gaussian_graph
+    n, count = family["vertices"], check_integer("--masters", family["masters"], 1)
     require_masters(count, n)
-    return [make(n, seed * count + i) for i in range(count)]
+    return [draw(n, family["seed"] * count + i) for i in range(count)]
 
 
 def _draw(study: "Study", path: Path) -> None:
     from .. import plot
     from ..plot.axes import save
 
-    chance, sweep = study.settings["chance"], len(study.levels) > 1
-    panels = [plot.excess] * chance + [plot.steps] + [plot.content] * sweep
-    save(path, [partial(panel, study) for panel in panels])
+    panels = [partial(plot.steps, study)]
+    if study.settings["chance"]:
+        panels.insert(0, partial(plot.excess, study))
+    if len(study.levels) > 1:
+        panels.append(partial(plot.content, study))
+    save(path, panels)

@@ -14,7 +14,8 @@ from .contraction import ec
 from .double_greedy import d2greedy, rdgreedy, sg, sg3
 from .traces import Contraction, Labelling, Trace
 
-Algorithm = Callable[..., Trace]  # of an (n, n) matrix and a random key
+# An algorithm takes an (n, n) matrix and a random key.
+Algorithm = Callable[..., Trace]
 
 ALGORITHMS: dict[str, Algorithm] = {
     "d2greedy": d2greedy,
@@ -25,38 +26,40 @@ ALGORITHMS: dict[str, Algorithm] = {
 }
 
 
-def named(algorithm: str | Algorithm, others: tuple[str, ...] = ()) -> tuple[str, Any]:
-    """Its name and its function, which is None for one of the `others`."""
+def resolve_algorithm(algorithm: str | Algorithm, others: tuple[str, ...] = ()) -> tuple[str, Any]:
+    """Return an algorithm's name and function. A name among `others` has None for a function."""
     if callable(algorithm):
         return getattr(algorithm, "__name__", "custom"), algorithm
     name = check_choice("algorithm", algorithm, [*ALGORITHMS, *others])
     return name, ALGORITHMS.get(name)
 
 
-def built_in(algorithm: Algorithm) -> bool:
+def is_built_in(algorithm: Algorithm) -> bool:
+    """Tell whether this is one of the five, which take padding and can run in a native loop."""
     return algorithm in ALGORITHMS.values()
 
 
-def bare(algorithm: Algorithm) -> Algorithm:
-    """Without `any_matrix`, whose copy is wasted on floats with a zero diagonal."""
-    return inspect.unwrap(algorithm) if built_in(algorithm) else algorithm
+def without_checks(algorithm: Algorithm) -> Algorithm:
+    """Strip `any_matrix` from one of the five. Its copy is wasted on floats with no self-loops."""
+    return inspect.unwrap(algorithm)
 
 
-def traced(
+def run_algorithm(
     algorithm: Algorithm, graph: jax.Array, key: jax.Array, watch: Watch | None = None
 ) -> Trace:
-    """Run an algorithm on a matrix, and check the shape of what it returns.
+    """Run an algorithm on a matrix, and check the shapes in the trace that it returns.
 
     Only the five heed a `watch`.
     """
-    if built_in(algorithm):
-        return bare(algorithm)(graph, key, watch=watch)
+    if is_built_in(algorithm):
+        return without_checks(algorithm)(graph, key, watch=watch)
     trace, n = algorithm(graph, key), len(graph)
     if isinstance(trace, Labelling) and jnp.shape(trace.order) == jnp.shape(trace.side) == (n,):
         return Labelling(jnp.asarray(trace.order, jnp.int32), jnp.asarray(trace.side, bool))
     if isinstance(trace, Contraction) and jnp.shape(trace.merges) == (n - 2, 2):
         return Contraction(jnp.asarray(trace.merges, jnp.int32))
+    name, _ = resolve_algorithm(algorithm)
     raise InputError(
-        f"{named(algorithm)[0]} must return Labelling(order, side), each of length {n}, or "
+        f"{name} must return Labelling(order, side), each of length {n}, or "
         f"Contraction(merges) of shape ({n - 2}, 2)"
     )

@@ -1,29 +1,35 @@
 """`cut`: from the user's graphs to their cuts."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import check_integer, check_positive
 from ..errors import InputError
 from ..runtime import backend
 from ..runtime.parallel import run_in_background
 from ..runtime.precision import MAX_SEED, random_key, with_x64
-from .algorithms import Algorithm, named
-from .chunks import suits_cpu
-from .effort import Effort, Seconds, Sweeps
-from .inputs import UserGraph, as_graphs
+from .algorithms import Algorithm, resolve_algorithm
+from .annealing.effort import Effort, Seconds, Sweeps
+from .greedy.chunks import suits_cpu
+from .greedy.solve import cut_greedily
+from .inputs import Graphs, UserGraph, as_graphs
 from .result import Cut
-from .solve import solve_all
+
+Start: TypeAlias = "Cut | ArrayLike | Mapping[Hashable, bool] | Sequence[Mapping[Hashable, bool]]"
 
 MAX_RESTARTS = 1_000_000
-_HYPERPLANES = 100
+_HYPERPLANES = 100  # The default number of roundings in `gw`, as the manual gives it.
 
 
 @with_x64
 def cut(
-    weights: Any,
+    weights: Graphs,
     algorithm: str | Algorithm = "sg3",
     restarts: int | None = None,
     refine: bool = False,
@@ -32,82 +38,95 @@ def cut(
     seed: int = 0,
     sweeps: int | None = None,
     seconds: float | None = None,
-    start: Any = None,
+    start: Start | None = None,
     bound: bool = False,
 ) -> Cut:
-    """A heavy cut of each graph: greedy, or annealed given `sweeps` or `seconds`.
+    """Find a heavy cut of each graph: greedily, and by annealing if given `sweeps` or `seconds`.
 
     Args:
         weights: an (n, n) or (batch, n, n) array, a SciPy sparse matrix, a networkx graph or a list
             of graphs. A missing edge weighs 0 and self-loops are never cut.
-        algorithm: `d2greedy`, `rdgreedy`, `sg`, `sg3`, `ec`, a function like them, or `gw`.
+        algorithm: `d2greedy`, `rdgreedy`, `sg`, `sg3`, `ec`, a function like them, or `gw` for
+            Goemans and Williamson's rounding.
         restarts: keep the best of so many runs. All but the first take the vertices in a random
             order and start from a random pair. They are annealing's replicas, and the hyperplanes
             of `gw`. By default there is one greedy run, and those choose their own number.
         refine: after each run, flip single vertices until none helps.
         shuffle: take the vertices in a random order in the first run too.
+        seed: fixes every random draw. A graph's cut does not depend on the rest of its batch.
         sweeps: anneal for so many. The result is never lighter than the algorithm's or `start`.
         seconds: anneal for so long in all, compiling aside. The result may differ between runs.
         start: a `Cut`, or a side as it holds one, to anneal or refine.
-        bound: also prove how heavy a cut can be.
+        bound: also prove how heavy a cut can be, by the semidefinite relaxation.
 
-    >>> cut([[0, 1, 3], [1, 0, 2], [3, 2, 0]]).value
-    5
+    Returns:
+        The cut, or for a batch one `Cut` that is indexed by graph.
+
+    Raises:
+        InputError: if a graph is directed, not symmetric or not finite, if the options conflict,
+            or if it is called under `jit` or `vmap`.
+        TooLarge: if the work does not fit in memory.
+
+    Example:
+        >>> found = cut([[0, 1, 3], [1, 0, 2], [3, 2, 0]])
+        >>> found.value, found.partition
+        (5, ({0, 1}, {2}))
     """
-    if any(isinstance(leaf, jax.core.Tracer) for leaf in (weights, seed)):
+    _refuse_tracers(weights, seed)
+    effort = _check_effort(sweeps, seconds)
+    seed = check_integer("seed", seed, 0, MAX_SEED)
+    name, greedy = resolve_algorithm(algorithm, others=("gw",))
+    restarts = None if restarts is None else check_integer("restarts", restarts, 1, MAX_RESTARTS)
+    refine, shuffle = bool(refine), bool(shuffle)
+    if start is not None and effort is None and not refine:
+        raise InputError("a start is for annealing or refining: give sweeps, seconds or refine")
+    graphs, is_batch = as_graphs(weights)
+    starts = _check_starts(start, graphs, is_batch)
+
+    swept = effort is not None or greedy is None
+    choosing = swept or start is not None
+    if choosing or bound:
+        # These import SciPy, which is slow, and which a dense greedy cut does without.
+        from .annealing.prepared import PreparedGraph
+        from .annealing.solve import anneal_graphs
+
+        prepared = [PreparedGraph(graph, seed) for graph in graphs]
+    runs = 1 if effort else restarts or 1
+    greedy_on_cpu = suits_cpu(graphs, runs, refine)
+
+    def cut_by_algorithm() -> list[np.ndarray]:
+        if greedy is None:
+            return [graph.goemans_williamson(restarts or _HYPERPLANES) for graph in prepared]
+        with backend.using_cpu(greedy_on_cpu):
+            return cut_greedily(graphs, greedy, runs, refine, shuffle, random_key(seed))
+
+    # On a huge graph the greedy cut takes as long as colouring and annealing, so both run at once.
+    overlap = effort and greedy and len(graphs) == 1
+    background = run_in_background(cut_by_algorithm) if overlap else None
+    annealed = anneal_graphs(prepared, starts, effort, restarts) if effort else starts
+    sides = background.result() if background else cut_by_algorithm()
+    if choosing:
+        for i, graph in enumerate(prepared):
+            candidates = [side for side in (sides[i], starts[i], annealed[i]) if side is not None]
+            sides[i] = graph.heaviest(candidates, refine)
+
+    bounds = np.array([graph.upper_bound() for graph in prepared]) if bound else None
+    on_cpu = all(graph.coloured.on_cpu for graph in prepared) if swept else greedy_on_cpu
+    with backend.using_cpu(on_cpu):
+        device = backend.device_name()
+    return Cut.from_sides(graphs, sides, "anneal" if effort else name, device, bounds, is_batch)
+
+
+def _refuse_tracers(*arguments: object) -> None:
+    if any(isinstance(argument, jax.core.Tracer) for argument in arguments):
         raise InputError(
             "cut checks its input and returns NumPy, so it cannot run under jit or vmap. Pass it a "
             "batch, or use the pure kernels in jaxgreedy.maxcut: anneal.anneal, contraction.ec, "
             "and d2greedy, rdgreedy, sg and sg3 in double_greedy"
         )
-    effort, seed = _effort(sweeps, seconds), check_integer("seed", seed, 0, MAX_SEED)
-    name, function = named(algorithm, ("gw",))
-    restarts = None if restarts is None else check_integer("restarts", restarts, 1, MAX_RESTARTS)
-    if start is not None and effort is None and not refine:
-        raise InputError("a start is for annealing or refining: give sweeps, seconds or refine")
-    graphs, batch = as_graphs(weights)
-    starts = _starts(start, graphs, batch)
-    beyond = effort is not None or start is not None or function is None
-    if beyond or bound:
-        from .beyond import Work, anneal_all  # SciPy's graphs are slow to import
-
-        works = [Work(graph, seed) for graph in graphs]
-
-    runs = 1 if effort else restarts or 1
-    on_cpu = suits_cpu(graphs, runs, bool(refine))
-
-    def plain() -> list[np.ndarray]:
-        if function is None:
-            return [work.rounded(restarts or _HYPERPLANES) for work in works]
-        with backend.using_cpu(on_cpu):
-            key = random_key(seed)
-            return solve_all(graphs, function, runs, bool(refine), bool(shuffle), key)
-
-    # On a huge graph the greedy cut takes as long as laying it out and annealing it.
-    early = run_in_background(plain) if effort and function and len(graphs) == 1 else None
-    others: list[Any] = anneal_all(works, starts, effort, restarts) if effort else starts
-    sides = early.result() if early else plain()
-    if beyond:
-        for i, (work, *found) in enumerate(zip(works, sides, starts, others, strict=True)):
-            sides[i] = work.best([side for side in found if side is not None], bool(refine))
-
-    values = [graph.value(side) for graph, side in zip(graphs, sides, strict=True)]
-    bounds: Any = np.array([work.upper_bound() for work in works]) if bound else None
-    answers: Any = [
-        dict(zip(graph.nodes or (), side.tolist(), strict=True)) if graph.named else side
-        for graph, side in zip(graphs, sides, strict=True)
-    ]
-    if batch and all(not graph.named and graph.size == graphs[0].size for graph in graphs):
-        answers = np.stack(answers)
-    alike = len({type(value) for value in values}) == 1 and max(map(abs, values)) < 2**63
-    numbers = np.array(values, None if alike and batch else object)
-    swept = effort is not None or function is None
-    with backend.using_cpu(all(work.laid.on_cpu for work in works) if swept else on_cpu):
-        cuts = Cut(answers, numbers, "anneal" if effort else name, backend.device_name(), bounds)
-    return cuts if batch else cuts[0]
 
 
-def _effort(sweeps: int | None, seconds: float | None) -> Effort | None:
+def _check_effort(sweeps: int | None, seconds: float | None) -> Effort | None:
     if sweeps is not None and seconds is not None:
         raise InputError("give sweeps or seconds, not both")
     if seconds is not None:
@@ -115,12 +134,11 @@ def _effort(sweeps: int | None, seconds: float | None) -> Effort | None:
     return None if sweeps is None else Sweeps(check_integer("sweeps", sweeps, 1))
 
 
-def _starts(start: Any, graphs: list[UserGraph], batch: bool) -> list[np.ndarray | None]:
+def _check_starts(start: Any, graphs: list[UserGraph], is_batch: bool) -> list[np.ndarray | None]:
     if start is None:
         return [None] * len(graphs)
-    start = start.side if isinstance(start, Cut) else start
-    if batch and len(start) != len(graphs):
-        raise InputError(f"there are {len(start)} starts for {len(graphs)} graphs")
-    return [
-        graph.side(side) for graph, side in zip(graphs, start if batch else [start], strict=True)
-    ]
+    side = start.side if isinstance(start, Cut) else start
+    sides = side if is_batch else [side]
+    if len(sides) != len(graphs):
+        raise InputError(f"there are {len(sides)} starts for {len(graphs)} graphs")
+    return [graph.check_side(side) for graph, side in zip(graphs, sides, strict=True)]

@@ -1,9 +1,10 @@
-"""D2Greedy, RDGreedy, SG and SG3: one vertex takes its side at each step.
+"""D2Greedy, RDGreedy, SG and SG3: at each step, one vertex joins S or the other side.
 
-Each is a pure function of a graph and a random key. With `restart`, SG and SG3 start from vertices
-0 and 1, which a shuffle has made a random pair, and not from the heaviest edge. Vertices from `n`
-on are padding. A `watch` sees each vertex and its side, and may end the run.
+Each algorithm is a rule that names the next vertex and its side, and `label` is their common loop.
+They are pure functions for `jit` and `vmap`, with one signature.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -20,19 +21,21 @@ from .graphs import Graph, Size, Vertex, add_row, any_matrix, degrees, heaviest_
 from .traces import Labelling
 
 
-class Pull(NamedTuple):
-    """w(v, S) and w(v, other side) for every v, and infinity in `done` once v is labelled."""
+class SideWeights(NamedTuple):
+    """Each vertex's weight to either side. `labelled` is infinite once it has a side itself."""
 
     s: Float[Array, " n"]
     other: Float[Array, " n"]
-    done: Float[Array, " n"]
+    labelled: Float[Array, " n"]
 
     def prefers_s(self, v: Vertex) -> Bool[Array, ""]:
+        """Tell whether v cuts at least as much by joining S."""
         return get(self.s, v) <= get(self.other, v)
 
 
-# From the step, the pulls, the last vertex and its own memory: that memory, a vertex and its side.
-Rule = Callable[[Array, Pull, Vertex, Any], tuple[Any, Vertex, Bool[Array, ""]]]
+# A rule takes the step, the weights to each side, the last vertex and a memory of its own.
+# It returns that memory, the next vertex, and whether the vertex joins S.
+Rule = Callable[[Array, SideWeights, Vertex, Any], tuple[Any, Vertex, Bool[Array, ""]]]
 
 
 @any_matrix
@@ -43,12 +46,30 @@ def d2greedy(
     n: Size = None,
     watch: Watch | None = None,
 ) -> Labelling:
-    """Each vertex in turn joins the side that it is tied to less.
+    """Put each vertex in turn on the side to which it has less weight.
 
-    >>> d2greedy(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).side.tolist()
-    [True, False, False]
+    Args:
+        graph: a symmetric matrix of any real type. Its diagonal is ignored.
+        key: unused, since the algorithm is deterministic.
+        restart: unused, since no first pair is chosen.
+        n: the number of real vertices, if the rest are padding.
+        watch: sees each vertex and its side, and may end the run.
+
+    Returns:
+        The order in which the vertices were labelled, and the side of each.
+
+    Raises:
+        InputError: if the graph is not a real square matrix of two vertices or more.
+
+    Example:
+        >>> d2greedy(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).side.tolist()
+        [True, False, False]
     """
-    return label(graph, lambda t, pull, last, _: (None, t, pull.prefers_s(t)), n, watch)
+
+    def rule(v: Array, weight_to: SideWeights, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
+        return None, v, weight_to.prefers_s(v)
+
+    return label(graph, rule, n, watch)
 
 
 @any_matrix
@@ -59,16 +80,35 @@ def rdgreedy(
     n: Size = None,
     watch: Watch | None = None,
 ) -> Labelling:
-    """Each vertex joins S with probability a+ / (a+ + b+) (Buchbinder et al. 2012).
+    """Put each vertex in S with probability a+ / (a+ + b+) (Buchbinder et al. 2012).
 
-    a is the gain of adding it to S, and b that of removing it from T, all but the other side.
+    Here a is the gain of adding the vertex to S. b is the gain of removing it from T, which holds
+    all the vertices that are not yet on the other side.
+
+    Args:
+        graph: a symmetric matrix of any real type. Its diagonal is ignored.
+        key: the source of the coin tosses.
+        restart: unused, since no first pair is chosen.
+        n: the number of real vertices, if the rest are padding.
+        watch: sees each vertex and its side, and may end the run.
+
+    Returns:
+        The order in which the vertices were labelled, and the side of each.
+
+    Raises:
+        InputError: if the graph is not a real square matrix of two vertices or more.
+
+    Example:
+        >>> side = rdgreedy(jnp.array([[0, 1], [1, 0]]), jax.random.key(0)).side
+        >>> bool(side[0] != side[1])
+        True
     """
     degree = degrees(graph, n)
     coins = jax.random.uniform(key, degree.shape, jnp.float32).astype(degree.dtype)
 
-    def rule(v: Array, pull: Pull, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
-        a = jnp.maximum(get(degree, v) - 2 * get(pull.s, v), 0)
-        b = jnp.maximum(get(degree, v) - 2 * get(pull.other, v), 0)
+    def rule(v: Array, weight_to: SideWeights, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
+        a = jnp.maximum(get(degree, v) - 2 * get(weight_to.s, v), 0)
+        b = jnp.maximum(get(degree, v) - 2 * get(weight_to.other, v), 0)
         return None, v, (b == 0) | (get(coins, v) * (a + b) < a)
 
     return label(graph, rule, n, watch)
@@ -82,13 +122,32 @@ def sg(
     n: Size = None,
     watch: Watch | None = None,
 ) -> Labelling:
-    """Sahni and Gonzalez: cut the heaviest edge, then go on as D2Greedy does."""
+    """Cut the heaviest edge, then go on as D2Greedy does (Sahni and Gonzalez).
+
+    Args:
+        graph: a symmetric matrix of any real type. Its diagonal is ignored.
+        key: unused, since the algorithm is deterministic.
+        restart: start from vertices 0 and 1, which a shuffle has made a random pair.
+        n: the number of real vertices, if the rest are padding.
+        watch: sees each vertex and its side, and may end the run.
+
+    Returns:
+        The order in which the vertices were labelled, and the side of each.
+
+    Raises:
+        InputError: if the graph is not a real square matrix of two vertices or more.
+
+    Example:
+        >>> sg(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).order.tolist()
+        [0, 2, 1]
+    """
     i, j = _first_pair(graph, restart, n)
 
-    def rule(t: Array, pull: Pull, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
+    def rule(t: Array, weight_to: SideWeights, last: Vertex, _: None) -> tuple[None, Vertex, Array]:
+        # The other vertices follow in order, skipping i and j.
         v = jnp.where(t - 2 >= i, t - 1, t - 2)
         v = jnp.where(v >= j, v + 1, v)
-        return None, *_after(i, j, t, v, pull)
+        return None, *_pair_first(i, j, t, v, weight_to)
 
     return label(graph, rule, n, watch)
 
@@ -101,17 +160,37 @@ def sg3(
     n: Size = None,
     watch: Watch | None = None,
 ) -> Labelling:
-    """As SG, but the next vertex is the one whose side matters most."""
+    """Cut the heaviest edge, then always take the vertex whose side matters most.
+
+    Args:
+        graph: a symmetric matrix of any real type. Its diagonal is ignored.
+        key: unused, since the algorithm is deterministic.
+        restart: start from vertices 0 and 1, which a shuffle has made a random pair.
+        n: the number of real vertices, if the rest are padding.
+        watch: sees each vertex and its side, and may end the run.
+
+    Returns:
+        The order in which the vertices were labelled, and the side of each.
+
+    Raises:
+        InputError: if the graph is not a real square matrix of two vertices or more.
+
+    Example:
+        >>> sg3(jnp.array([[0.0, 1, 3], [1, 0, 2], [3, 2, 0]])).side.tolist()
+        [True, True, False]
+    """
     i, j = _first_pair(graph, restart, n)
 
-    def rule(t: Array, pull: Pull, last: Vertex, floors: Any) -> tuple[Any, Vertex, Array]:
+    def rule(
+        t: Array, weight_to: SideWeights, last: Vertex, floors: queue.Floors
+    ) -> tuple[queue.Floors, Vertex, Array]:
         def costs(part: Callable[[Array], Array]) -> Array:
-            return part(pull.done) - abs(part(pull.s) - part(pull.other))
+            return part(weight_to.labelled) - abs(part(weight_to.s) - part(weight_to.other))
 
         floors, v = queue.cheapest(graph, floors, last, costs)
-        return floors, *_after(i, j, t, v, pull)
+        return floors, *_pair_first(i, j, t, v, weight_to)
 
-    return label(graph, rule, n, watch, queue.start(graph))
+    return label(graph, rule, n, watch, queue.initial_floors(graph))
 
 
 def label(graph: Graph, rule: Rule, n: Size, watch: Watch | None, memory: Any = None) -> Labelling:
@@ -123,16 +202,16 @@ def label(graph: Graph, rule: Rule, n: Size, watch: Watch | None, memory: Any = 
     zero = zeros(graph)
 
     def step(state: tuple[Any, ...], t: Array) -> tuple[tuple[Any, ...], tuple[Vertex, Array]]:
-        pull, memory, sides, last, side = state
-        pull = Pull(
-            add_row(graph, pull.s, last, (t > 0) & side),
-            add_row(graph, pull.other, last, (t > 0) & ~side),
-            mark(graph, pull.done, last, jnp.where(t > 0, jnp.inf, 0)),
+        weight_to, memory, sides, last, side = state
+        weight_to = SideWeights(
+            add_row(graph, weight_to.s, last, (t > 0) & side),
+            add_row(graph, weight_to.other, last, (t > 0) & ~side),
+            mark(graph, weight_to.labelled, last, jnp.where(t > 0, jnp.inf, 0)),
         )
-        memory, v, side = rule(t, pull, last, memory)
-        return (pull, memory, mark(graph, sides, v, side), v, side), (v, side)
+        memory, v, side = rule(t, weight_to, last, memory)
+        return (weight_to, memory, mark(graph, sides, v, side), v, side), (v, side)
 
-    state = Pull(zero, zero, zero), memory, zero != 0, jnp.int32(0), jnp.array(True)
+    state = SideWeights(zero, zero, zero), memory, zero != 0, jnp.int32(0), jnp.array(True)
     state, (order, _) = loops.scan(step, state, len(zero), n, watch)
     return Labelling(order, state[2])
 
@@ -141,7 +220,9 @@ def _first_pair(graph: Graph, restart: bool, n: Size) -> tuple[Vertex, Vertex]:
     return (jnp.int32(0), jnp.int32(1)) if restart else heaviest_edge(graph, n)
 
 
-def _after(i: Vertex, j: Vertex, t: Array, v: Vertex, pull: Pull) -> tuple[Vertex, Array]:
-    """Steps 0 and 1 put i in S and j opposite. Later ones put v where it cuts more."""
+def _pair_first(
+    i: Vertex, j: Vertex, t: Array, v: Vertex, weight_to: SideWeights
+) -> tuple[Vertex, Array]:
+    """Put i in S and j opposite at steps 0 and 1. At later steps, put v where it cuts more."""
     vertex = jnp.where(t == 0, i, jnp.where(t == 1, j, v))
-    return vertex, jnp.where(t < 2, t == 0, pull.prefers_s(vertex))
+    return vertex, jnp.where(t < 2, t == 0, weight_to.prefers_s(vertex))

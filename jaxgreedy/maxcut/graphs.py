@@ -28,11 +28,11 @@ class Sparse(NamedTuple):
     stop: Int[Array, " n"]
     ends: Int[Array, " m"]
     weights: Float[Array, " m"]
-    degrees: Float[Array, " n"]  # the weight at each vertex
-    heaviest: Float[Array, " n"]  # the largest weight at each vertex, a missing edge's 0 included
+    degrees: Float[Array, " n"]  # The total weight at each vertex.
+    heaviest: Float[Array, " n"]  # The largest weight at each vertex. A missing edge weighs 0.
 
 
-Graph = Float[Array, "n n"] | Sparse  # a matrix is symmetric, with a zero diagonal
+Graph = Float[Array, "n n"] | Sparse  # A matrix is symmetric, with a zero diagonal.
 
 
 def any_matrix(algorithm: Callable[..., Steps]) -> Callable[..., Steps]:
@@ -59,21 +59,22 @@ def any_matrix(algorithm: Callable[..., Steps]) -> Callable[..., Steps]:
 
 
 def zeros(graph: Graph) -> Float[Array, " n"]:
+    """Return a zero for each vertex, in the type of the weights."""
     return jnp.zeros_like(graph.degrees if isinstance(graph, Sparse) else graph[0])
 
 
 def degrees(graph: Graph, n: Size = None) -> Float[Array, " n"]:
+    """Return the total weight at each vertex."""
     if isinstance(graph, Sparse):
         return graph.degrees
     return pairwise_sum(graph) if n is None else product(graph, zeros(graph) + 1, n)
 
 
 def isolated(graph: Graph) -> Bool[Array, " n"]:
-    return (
-        graph.start == graph.stop
-        if isinstance(graph, Sparse)
-        else ordered(abs(graph)).max(axis=1) == 0
-    )
+    """Tell which vertices have no edges."""
+    if isinstance(graph, Sparse):
+        return graph.start == graph.stop
+    return ordered(abs(graph)).max(axis=1) == 0
 
 
 def fold_edges(
@@ -103,7 +104,7 @@ def mark(graph: Graph, vector: Array, v: Vertex, value: Array | float) -> Array:
 
 
 def product(graph: Graph, vector: Float[Array, " n"], n: Size = None) -> Float[Array, " n"]:
-    """`graph @ vector`, added row by row."""
+    """Return `graph @ vector`. It is added row by row, so padding cannot change its rounding."""
 
     def add(total: Array, v: Vertex) -> tuple[Array, None]:
         return add_row(graph, total, v, get(vector, v)), None
@@ -112,31 +113,35 @@ def product(graph: Graph, vector: Float[Array, " n"], n: Size = None) -> Float[A
 
 
 def no_pair(u: Array, v: Array, n: Size) -> Bool[Array, "..."]:
-    """Whether u and v are one vertex, or either is padding."""
+    """Tell whether u and v are the same vertex, or either is padding."""
     return u == v if n is None else (u == v) | (jnp.maximum(u, v) >= n)
 
 
 def heaviest_edge(graph: Graph, n: Size = None) -> tuple[Vertex, Vertex]:
-    """The first in row-major order."""
+    """Return the ends of the heaviest edge, and of equal ones the first in row-major order."""
     vertices = jnp.arange(len(zeros(graph)), dtype=jnp.int32)
     if isinstance(graph, Sparse):
         heaviest = graph.heaviest
     else:
         others = jnp.where(no_pair(vertices[:, None], vertices[None], n), -jnp.inf, graph)
         heaviest = unordered(ordered(others).max(axis=1))
-    i = argmin(_lighter(heaviest))
+    i = argmin(_negated(heaviest))
     row = add_row(graph, zeros(graph), i, 1)
-    return i, argmin(jnp.where(no_pair(vertices, i, n), jnp.inf, _lighter(row)))
+    return i, argmin(jnp.where(no_pair(vertices, i, n), jnp.inf, _negated(row)))
 
 
-def _lighter(weights: Array) -> Array:
-    return jnp.where(weights == 0, 0, -weights)  # one zero, whatever its sign was
+def _negated(weights: Array) -> Array:
+    """Negate the weights, but never to -0.0, which `argmin` would put before 0.0."""
+    return jnp.where(weights == 0, 0, -weights)
 
 
 def relabel(graph: Graph, order: Int[Array, " n"], rank: Int[Array, " n"] | None = None) -> Any:
-    """The graph whose vertex v is the old `order[v]`. A sparse one needs the inverse, `rank`."""
+    """Return the graph whose vertex v is the old `order[v]`.
+
+    A sparse graph also needs the inverse permutation, `rank`.
+    """
     if not isinstance(graph, Sparse):
-        return gather(gather(graph, order).T, order)  # whole rows move faster than single entries
+        return gather(gather(graph, order).T, order)  # Whole rows move faster than single entries.
     assert rank is not None
     start, stop, ends, weights, degrees, heaviest = graph
     return Sparse(start[order], stop[order], rank[ends], weights, degrees[order], heaviest[order])

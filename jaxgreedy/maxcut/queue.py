@@ -1,6 +1,7 @@
-"""The vertex of least cost, when a step changes only the costs of one vertex's neighbours.
+"""A lazy priority queue, for steps that change only the costs of one vertex's neighbours.
 
-A dense graph reads them all. A sparse one keeps a floor for each block of about sqrt(n) vertices.
+On a dense graph it reads every cost. On a sparse one it keeps a lower bound, or floor, for each
+block of about sqrt(n) vertices, and reads only the blocks whose floors are lowest.
 """
 
 from collections.abc import Callable
@@ -12,23 +13,27 @@ from jaxtyping import Array, Float, Int
 from ..runtime.selection import argmin, get, lazy_argmin, ordered, put
 from .graphs import Graph, Sparse, Vertex, fold_edges, zeros
 
-# Given a function that takes part of any per-vertex array, returns the costs of that part.
+# Given a function that selects part of any array over the vertices, this returns that part's costs.
 Costs = Callable[[Callable[[Array], Array]], Float[Array, "..."]]
 Floors = Int[Array, " blocks"] | None
 
 
-def start(graph: Graph) -> Floors:
+def initial_floors(graph: Graph) -> Floors:
+    """Return floors that hold for any costs. A dense graph needs none."""
     if not isinstance(graph, Sparse):
         return None
-    return ordered(zeros(graph)[:: _block(graph)] - jnp.inf)
+    return ordered(zeros(graph)[:: _block_size(graph)] - jnp.inf)
 
 
 def cheapest(graph: Graph, floors: Floors, changed: Vertex, costs: Costs) -> tuple[Floors, Vertex]:
-    """The first vertex of least cost. Only the neighbours of `changed` may have become cheaper."""
+    """Return the new floors and the first vertex of least cost.
+
+    Since the last call, only the neighbours of `changed` may have become cheaper.
+    """
     if floors is None:
         return None, argmin(costs(lambda array: array))
     assert isinstance(graph, Sparse)
-    size, n = _block(graph), len(graph.start)
+    size, n = _block_size(graph), len(graph.start)
 
     def lower(floors: Array, u: Vertex, _: Array) -> Array:
         block, cost = lax.div(u, jnp.int32(size)), ordered(costs(lambda array: get(array, u)))
@@ -44,5 +49,5 @@ def cheapest(graph: Graph, floors: Floors, changed: Vertex, costs: Costs) -> tup
     return floors, head(block) + offset
 
 
-def _block(graph: Sparse) -> int:
+def _block_size(graph: Sparse) -> int:
     return 2 ** ((len(graph.start) - 1).bit_length() // 2)

@@ -1,5 +1,7 @@
 """What an algorithm returns: the steps that it took, from which cuts and counts both follow."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -10,20 +12,38 @@ from ..runtime.selection import get
 
 
 class Labelling(NamedTuple):
-    """Step t puts vertex `order[t]` on its side. `side` is by vertex, and true for S."""
+    """The trace of an algorithm that gives one vertex its side at each step.
+
+    Attributes:
+        order: the vertex that each step labels. Every vertex appears once.
+        side: for each vertex, whether it is in S.
+
+    Example:
+        >>> trace = Labelling(jnp.array([2, 0, 1]), jnp.array([False, False, True]))
+        >>> trace.side[trace.order].tolist()
+        [True, False, False]
+    """
 
     order: Int[Array, " n"]
     side: Bool[Array, " n"]
 
 
 class Contraction(NamedTuple):
-    """Step t + 1 merges the super vertices that hold the two vertices `merges[t]`."""
+    """The trace of an algorithm that merges two super vertices at each step, until two are left.
+
+    Attributes:
+        merges: step t + 1 merges the super vertices that hold the two vertices in `merges[t]`.
+
+    Example:
+        >>> Contraction(jnp.array([[0, 2], [1, 3]])).side.tolist()
+        [True, False, True, False]
+    """
 
     merges: Int[Array, "n-2 2"]
 
     @property
     def side(self) -> Bool[Array, " n"]:
-        """True for the super vertex that holds vertex 0."""
+        """Whether each vertex ends in the same super vertex as vertex 0."""
         alone = jnp.arange(len(self.merges) + 2, dtype=jnp.int32)
         groups, _ = loops.fold(join, alone, self.merges)
         return groups == groups[0]

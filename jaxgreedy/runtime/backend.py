@@ -31,6 +31,9 @@ class Backend:
         neighbourhood_entries: the entries of neighbours' covariances that are factorised at once.
         stack_bytes: the memory of a chunk of a stack of covariances.
         graph_entries: the weights that a chunk of greedy cuts reads.
+        least_vertices: the vertices, over all greedy runs, that repay launching each step.
+        least_edges: the edges in a slice of a sweep that repay launching it. A CPU core goes over
+            so many, or over `least_vertices`, in the 20 microseconds that a GPU's launch takes.
         sweeps: the sweeps of annealing in one call.
         replica_groups: the groups of replicas that a sampler anneals in one call.
         pair_entries: the weights in a chunk of noisy pairs, counting one graph of each.
@@ -47,6 +50,8 @@ class Backend:
     neighbourhood_entries: int
     stack_bytes: int
     graph_entries: int
+    least_vertices: int
+    least_edges: int
     sweeps: int
     replica_groups: int
     pair_entries: int
@@ -64,6 +69,8 @@ CPU = Backend(
     neighbourhood_entries=2**20,
     stack_bytes=2**24,
     graph_entries=2**20,
+    least_vertices=0,
+    least_edges=0,
     sweeps=256,
     replica_groups=4,
     pair_entries=500_000,
@@ -80,6 +87,8 @@ GPU = Backend(
     neighbourhood_entries=2**23,
     stack_bytes=2**32,
     graph_entries=2**27,
+    least_vertices=2**17,
+    least_edges=2**14,
     sweeps=8,
     replica_groups=256,
     pair_entries=2**25,

@@ -9,7 +9,7 @@ from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from . import backend
-from .selection import get, put
+from .selection import argmin, get, lazy_argmin, put
 
 T = TypeVar("T")
 
@@ -129,3 +129,85 @@ def sum_of_squares(rows: jax.Array, start: int = 0) -> jax.Array:
         return (rows[start:] ** 2).sum(axis=0)
     zero = jnp.zeros(rows.shape[1])
     return lax.fori_loop(start, len(rows), lambda r, sum_: sum_ + get(rows, r) ** 2, zero, unroll=8)
+
+
+def running_sum(values: jax.Array) -> jax.Array:
+    """Return the cumulative sum of a vector of integers, inside a kernel of `each`."""
+    if not backend.current().dynamic_loops:
+        return values.cumsum(dtype=values.dtype)
+
+    def add(total: jax.Array, value: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return total + value, total + value
+
+    return lax.scan(add, jnp.zeros((), values.dtype), values)[1]
+
+
+def first_positions(items: jax.Array) -> jax.Array:
+    """Find where each of 0 to n - 1 first occurs among n items. One that never does gets n - 1."""
+    positions = jnp.arange(len(items), dtype=jnp.int32)
+    never = jnp.full_like(positions, positions[-1])
+    if not backend.current().dynamic_loops:
+        return never.at[items].min(positions)
+
+    def mark(found: jax.Array, position: jax.Array) -> tuple[jax.Array, None]:
+        return put(found, get(items, position), position), None
+
+    # A native loop cannot scatter. Going backwards, the first occurrence is written last.
+    return lax.scan(mark, never, positions, reverse=True)[0]
+
+
+def matrix_argmin(
+    floors: jax.Array, row: Callable[[jax.Array], jax.Array], whole: Callable[[], jax.Array]
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Find a matrix's first least entry, with the arguments and results of `lazy_argmin`.
+
+    A CPU reads only the rows whose floors are lowest. A GPU reads the `whole` matrix.
+    """
+    if backend.current().dynamic_loops:
+        return lazy_argmin(floors, row)
+    matrix = whole()
+    return floors, *jnp.divmod(argmin(matrix.ravel()), matrix.shape[1])
+
+
+def fold_segments(
+    add: Callable[[T, jax.Array, jax.Array], jax.Array],
+    finish: Callable[[T, jax.Array, jax.Array, jax.Array | bool], T],
+    state: T,
+    zero: jax.Array,
+    *,
+    offsets: jax.Array,
+    used: jax.Array,
+    length: int,
+) -> T:
+    """Total the items of each segment in turn, and update a state with that total.
+
+    A CPU nests a loop over the items in one over the segments. A GPU makes one flat loop over all
+    the items, padding included, since the inner loop's length would depend on the data.
+
+    Args:
+        add: `add(state, item, total)` returns the total with one more item.
+        finish: `finish(state, segment, total, complete)` returns the new state. It must change
+            nothing unless the total is `complete`.
+        state: the state before the first segment.
+        zero: the total of no items.
+        offsets: segment s has the items from `offsets[s]` to `offsets[s + 1]`, at least one.
+        used: the number of segments that are not padding.
+        length: the number of items, padding included.
+    """
+
+    def by_segment(segment: jax.Array, state: T) -> T:
+        start, stop = get(offsets, segment), get(offsets, segment + 1)
+        total = lax.fori_loop(start, stop, lambda item, total: add(state, item, total), zero)
+        return finish(state, segment, total, True)
+
+    def by_item(carried: tuple[Any, ...], item: jax.Array) -> tuple[tuple[Any, ...], None]:
+        state, segment, total = carried
+        total = add(state, item, total)
+        complete = (segment < used) & (item + 1 == get(offsets, segment + 1))
+        state = finish(state, segment, total, complete)
+        return (state, segment + complete.astype(jnp.int32), jnp.where(complete, 0, total)), None
+
+    if backend.current().dynamic_loops:
+        return lax.fori_loop(jnp.int32(0), used, by_segment, state)
+    items = jnp.arange(length, dtype=jnp.int32)
+    return lax.scan(by_item, (state, jnp.int32(0), zero), items)[0][0]

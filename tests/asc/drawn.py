@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxgreedy.asc.pairs import NoisyPairs
+from jaxgreedy.asc.pairs.sources import NoisyPairs
 from jaxgreedy.runtime.precision import with_x64
 
 

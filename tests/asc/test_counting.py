@@ -3,9 +3,12 @@ import numpy as np
 import pytest
 
 import jaxgreedy as jg
-from jaxgreedy.asc import counting, streams
+from jaxgreedy.asc import counting
 from jaxgreedy.asc.gamma import gamma_counts
+from jaxgreedy.asc.pairs import streams
+from jaxgreedy.asc.statistics.fixed_point import BIT
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
+from jaxgreedy.maxcut.shuffles import permutation
 from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
@@ -23,7 +26,7 @@ def test_every_size_and_overlap_is_exact(name):
     @jax.jit
     def count(first, second):
         a, b = (ALGORITHMS[name](graph, key) for graph in (first, second))
-        return counting.size(a), counting.overlap(a, b), counting.bits(a, b)
+        return counting.size(a), counting.overlap(a, b), counting.stepwise_information(a, b)[0]
 
     for kind in literal.GRAPH_KINDS * 10:
         first, other = (literal.random_graph(random, n, kind) for _ in range(2))
@@ -34,7 +37,7 @@ def test_every_size_and_overlap_is_exact(name):
         assert as_integers(size) == [len(a) for a, _ in sets]
         assert as_integers(overlap) == [len(a & b) for a, b in sets]
         expected = [literal.bits(a, b, n) for a, b in sets]
-        np.testing.assert_allclose(np.asarray(bits) / counting.BIT, expected, atol=1e-9)
+        np.testing.assert_allclose(np.asarray(bits) / BIT, expected, atol=1e-9)
 
 
 def test_measured_pairs_give_the_literal_means():
@@ -77,13 +80,15 @@ def test_gamma_sets_are_exact(n):
 @with_x64
 def test_the_unrolled_generator_is_jaxs_threefry():
     key = jax.random.key(123456789012)
-    np.testing.assert_array_equal(streams.words(key, 100), jax.random.bits(key, (100,), np.uint64))
+    np.testing.assert_array_equal(
+        streams.random_words(key, 100), jax.random.bits(key, (100,), np.uint64)
+    )
 
 
 def test_permutations_are_uniform():
     keys = jax.random.split(jax.random.key(0), 6000)
     kinds, counts = np.unique(
-        jax.vmap(lambda key: streams.permutation(key, 3))(keys), axis=0, return_counts=True
+        jax.vmap(lambda key: permutation(key, 3))(keys), axis=0, return_counts=True
     )
     assert (
         (np.sort(kinds) == [0, 1, 2]).all() and len(kinds) == 6 and abs(counts - 1000).max() < 120

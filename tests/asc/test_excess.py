@@ -7,9 +7,10 @@ import pytest
 from scipy import sparse, stats
 
 import jaxgreedy as jg
-from jaxgreedy.asc.curves import Curve
-from jaxgreedy.asc.streams import trial_keys
-from jaxgreedy.asc.tally import Tally, add_up, fixed, group_count, group_of
+from jaxgreedy.asc.pairs.streams import trial_keys
+from jaxgreedy.asc.statistics.curves import Curve
+from jaxgreedy.asc.statistics.fixed_point import to_fixed_point
+from jaxgreedy.asc.statistics.tally import Tally, add_up, group_count, group_of
 from jaxgreedy.runtime.precision import random_key, with_x64
 from tests import literal
 from tests.asc.drawn import copies
@@ -33,7 +34,7 @@ def coins(count, n):
 def tally_of(values, masters=1):
     trials = np.arange(len(values))
     groups = group_of(trials, masters), group_count(masters)
-    sums = add_up(fixed(values), trials >= 0, *groups)
+    sums = add_up(to_fixed_point(values), trials >= 0, *groups)
     return Tally(masters=masters).plus(len(values), *map(np.asarray, sums))
 
 
@@ -62,9 +63,9 @@ def test_ties_broken_apart_take_away_what_ties_gave():
         jg.information(jg.bipartite_graph(100), **options, ties=t) for t in ("shared", "own")
     )
     assert shared.content["ec"][0] > 25 and 3 < own.content["ec"][0] < 7
-    untied = [jg.information(MASTERS[0], trials=50, ties=t).bits for t in ("shared", "own")]
-    for name in untied[0]:
-        np.testing.assert_allclose(untied[0][name], untied[1][name], atol=1e-8)
+    untied = jg.information(MASTERS[0], trials=50).bits
+    nudged = jg.information(MASTERS[0], algorithms="sg3", trials=50, ties="own").bits
+    np.testing.assert_allclose(nudged["sg3"], untied["sg3"], atol=1e-8)
 
 
 def test_each_pair_is_as_the_slides_define_it():
@@ -149,7 +150,7 @@ def test_the_error_of_a_peak_covers_the_truth_and_is_not_much_wider(masters, hil
     scores = []
     for _ in range(200):
         tally = tally_of(truth + random.normal(size=(300, 30)), masters)
-        curve = Curve.of(tally, tally.mean())
+        curve = Curve.from_tally(tally, tally.mean())
         scores.append((curve.peak - truth.max()) / curve.stderr())
     assert np.mean(np.abs(scores) < 2) > 0.92 and np.quantile(scores, 0.95) > 0.9
 

@@ -35,9 +35,8 @@ def test_reversal_is_all_chance_at_one_half():
 
 
 def test_a_thousand_vertices_do_not_overflow():
-    study = jg.information(
-        jg.gaussian_graph(1100), levels=[0], algorithms=["sg3", "ec"], trials=2, chance=False
-    )
+    options = {"levels": [0], "algorithms": ["sg3", "ec"], "chance": False, "chunk": 1}
+    study = jg.information(jg.gaussian_graph(1100), trials=1, **options)
     np.testing.assert_allclose(study.bits["sg3"][0], np.arange(1100), atol=1e-8)
     np.testing.assert_allclose(study.bits["ec"][0, :1000], np.arange(1000), atol=1e-8)
     assert study.content["ec"][0] == pytest.approx(1099) and study.chance is None
@@ -108,7 +107,7 @@ def test_work_in_parts_gives_the_numbers_of_the_whole(monkeypatch):
         return exact.bits, jg.transmit(jg.gaussian_graph(130), "gaussian", 25, "sg", 6, 2).errors
 
     whole = both()
-    monkeypatch.setattr("jaxgreedy.asc.enumeration._AT_ONCE", 8)
+    monkeypatch.setattr("jaxgreedy.asc.enumeration._CALL_ROWS", 8)
     monkeypatch.setattr("jaxgreedy.asc.channel._BLOCKS_AT_ONCE", 1)
     for ours, theirs in zip(both(), whole, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-8)

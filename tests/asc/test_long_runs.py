@@ -4,11 +4,14 @@ import socket
 import subprocess
 import sys
 import time
+from itertools import islice
 
 import jax
+import numpy as np
 import pytest
 
 import jaxgreedy as jg
+from jaxgreedy.asc import information
 from jaxgreedy.locks import exclusively
 
 MASTER = jg.gaussian_graph(16)
@@ -118,6 +121,28 @@ def test_trials_can_be_added_and_other_settings_are_refused(unbroken, tmp_path):
     assert [entry.name for entry in tmp_path.iterdir()] == ["s.json"]
 
 
+def test_resuming_takes_from_the_file_every_setting_that_is_not_given(tmp_path, monkeypatch):
+    unusual = {"noise": "reversal", "levels": [0.1], "algorithms": ["rdgreedy"], "seed": 3}
+    unusual |= {"chance": False, "shuffle": True, "coins": "shared", "ties": "own"}
+    unusual |= {"keep_missing": False, "per_pair": True, "trials": 40, "chunk": 8}
+    master, path = jg.bipartite_graph(7, light=0), tmp_path / "s.json"
+    whole = jg.information(master, **unusual, out=tmp_path / "whole.json")
+    with monkeypatch.context() as patch:
+        tallies = information.running_tallies
+        patch.setattr(
+            information, "running_tallies", lambda *a: (t for t in islice(tallies(*a), 2))
+        )
+        jg.information(master, **unusual, out=path)
+    assert jg.load_study(path).trials == 16
+
+    for name, other in {"seed": 0, "per_pair": False}.items():
+        with pytest.raises(jg.InputError, match=f"{name} {unusual[name]}, not {other}"):
+            jg.information(master, **{name: other}, out=path, resume=True, chunk=8)
+    resumed = jg.information(master, out=path, resume=True, chunk=8)
+    assert resumed.trials == 40 and resumed.settings == whole.settings
+    np.testing.assert_allclose(resumed.per_pair.bits["rdgreedy"], whole.per_pair.bits["rdgreedy"])
+
+
 @pytest.mark.parametrize("resume", [[], ["--resume"]])
 def test_a_table_that_is_no_studys_is_left_whole(command, file, resume):
     path = file("a,b\n1,2\n")
@@ -136,6 +161,15 @@ def test_a_changed_function_of_the_same_name_is_refused(tmp_path):
     jg.information(MASTER, scaled(1), trials=10, **options)
     with pytest.raises(jg.InputError, match="other numbers"):
         jg.information(MASTER, scaled(2), trials=20, **options)
+    with pytest.raises(jg.InputError, match="without its noise, the function <lambda>"):
+        jg.information(MASTER, **options)
+
+
+def test_a_study_of_your_own_algorithm_needs_it_again(tmp_path):
+    path = tmp_path / "s.json"
+    jg.information(jg.gaussian_graph(7), algorithms={"mine": "sg"}, trials=3, out=path)
+    with pytest.raises(jg.InputError, match="without its algorithm mine"):
+        jg.information(jg.gaussian_graph(7), out=path, resume=True)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,25 @@ def test_version_1_goes_on_under_the_command_that_began_it(command, tmp_path):
 def test_version_2_goes_on(command, tmp_path):
     path = shutil.copy(SAVED / "v2.json", tmp_path)
     line = "asc --vertices 5 --masters 2 --algorithms rdgreedy,ec --trials 30 --json --per-pair"
-    resumed = command(*line.split(), tmp_path / "a.csv", "--out", path, "--resume")[1]
+    # The file gives the vertices, the masters and the algorithms.
+    bare = "asc --trials 30 --json --resume --per-pair"
+    resumed = command(*bare.split(), tmp_path / "a.csv", "--out", path)[1]
     assert_holds(resumed, command(*line.split(), tmp_path / "b.csv")[1])
     tables = (pd.read_csv(tmp_path / name) for name in ("a.csv", "b.csv"))
     pd.testing.assert_frame_equal(*tables, rtol=1e-6)
+    assert command("asc", "--json", "--resume", "--out", path)[1]["pairs"] == 60
+    status, _, message = command("asc", "--resume", "--out", path, "--masters", 3)
+    assert status == 1 and "masters 2, not 3" in message
+
+
+def test_a_file_that_names_no_planned_trials_goes_on_to_the_default(command, tmp_path):
+    path = shutil.copy(SAVED / "v2.json", tmp_path)
+    assert command("asc", "--json", "--resume", "--out", path)[1]["trials"] == 1000
+
+
+def test_what_version_1_never_summed_is_shown_as_unknown():
+    study = jg.load_study(SAVED / "v1.json")
+    assert study.shown()["disjoint"] == study.shown()["test_quality"] == ["?"]
+    # Without groups, the errors are those of two independent means.
+    assert (study.excess_bits_stderr["ec"] >= study.stderr["ec"]).all()
+    assert study.excess_stderr["ec"] > study.excess_bits_stderr["ec"][0, study.excess_step["ec"]]

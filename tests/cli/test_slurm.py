@@ -105,7 +105,7 @@ def test_a_job_saves_on_sigterm_and_resumes_to_the_numbers_of_one_process(tmp_pa
 
 
 def test_sigterm_saves_what_was_done_since_the_last_save(command, monkeypatch, tmp_path):
-    from jaxgreedy.asc import monte_carlo
+    from jaxgreedy.asc import information
 
     def stopped(*arguments):
         for done, tally in enumerate(tallies(*arguments)):
@@ -113,9 +113,9 @@ def test_sigterm_saves_what_was_done_since_the_last_save(command, monkeypatch, t
                 signal.raise_signal(signal.SIGTERM)
             yield tally
 
-    tallies = monte_carlo.tallies
-    monkeypatch.setattr(monte_carlo, "tallies", stopped)
-    monkeypatch.setattr(monte_carlo, "chunk_size", lambda *_: 256)
-    monkeypatch.setattr("jaxgreedy.asc.long_runs._SAVE_EVERY", 1e9)
+    tallies = information.running_tallies
+    monkeypatch.setattr(information, "running_tallies", stopped)
+    monkeypatch.setattr(information, "chunk_size", lambda *_: 256)
+    monkeypatch.setattr("jaxgreedy.asc.saved.long_runs._SAVE_EVERY", 1e9)
     status, _, message = command(*STUDY.split(), tmp_path / "s.json", "--trials", 10**6)
     assert status and "--resume" in message and jg.load_study(tmp_path / "s.json").trials == 3 * 256

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.special import softmax
 
 import jaxgreedy as jg
-from jaxgreedy.maxcut import relaxation
 from jaxgreedy.maxcut.anneal import anneal
-from jaxgreedy.maxcut.colouring import lay
-from jaxgreedy.maxcut.effort import Seconds
+from jaxgreedy.maxcut.annealing import relaxation
+from jaxgreedy.maxcut.annealing.annealer import Annealer
+from jaxgreedy.maxcut.annealing.blocks import matrix_blocks
+from jaxgreedy.maxcut.annealing.coloured import colour_graph
+from jaxgreedy.maxcut.annealing.effort import Seconds
+from jaxgreedy.maxcut.annealing.metropolis import Schedule, cool, linear_cooling
+from jaxgreedy.maxcut.annealing.recombine import Recombiner
 from jaxgreedy.maxcut.inputs import as_graph
-from jaxgreedy.maxcut.recombine import Recombiner
 from jaxgreedy.runtime import backend
 
 SPINS = np.array(list(product((-1, 1), repeat=12)))
@@ -57,10 +61,10 @@ def test_annealing_finds_the_optimum_and_the_bound_holds():
 
 @pytest.mark.parametrize("whole", [500, 0])
 def test_the_bound_holds_at_any_stopping_point(monkeypatch, whole):
-    monkeypatch.setattr(relaxation, "_WHOLE", whole)
+    monkeypatch.setattr(relaxation, "_DENSE_VERTICES", whole)
     for seed, sweeps in product(range(12), (0, 1, 5)):
-        laid = lay(as_graph(W := small(seed)))
-        bound = relaxation.upper_bound(laid, relaxation.vectors(laid, seed, sweeps), seed)
+        coloured = colour_graph(as_graph(W := small(seed)))
+        bound = relaxation.upper_bound(coloured, relaxation.solve(coloured, seed, sweeps), seed)
         assert bound >= weight(W, SPINS).max() * (1 - 1e-12)
 
 
@@ -78,10 +82,93 @@ def test_lanczos_with_its_margin_is_just_under_the_least_eigenvalue():
 
 
 def test_a_planted_cut_is_found_and_proved():
+    """SG3 would find it unaided, so the greedy cut is D2Greedy's in a random order."""
     W = torus(24)
-    cut = jg.cut(W, sweeps=1500, bound=True)
-    assert cut.value == pytest.approx(W.data.clip(0).sum() / 2) and cut.fraction == pytest.approx(1)
-    assert jg.cut(W, seconds=0.05).value >= jg.cut(W).value
+    best, poor = W.data.clip(0).sum() / 2, {"algorithm": "d2greedy", "shuffle": True}
+    assert jg.cut(W, **poor).value < 0.7 * best
+    cut = jg.cut(W, **poor, sweeps=1500, bound=True)
+    assert cut.value == pytest.approx(best) and cut.fraction == pytest.approx(1)
+    assert jg.cut(W, **poor, seconds=0.05).value > 0.8 * best
+
+
+def test_sweeps_at_one_temperature_sample_the_boltzmann_distribution():
+    W, temperature, sweeps, lanes = small(0)[:4, :4], 2.0, 30, 4000
+    random = np.random.default_rng(0)
+    schedule = Schedule(
+        np.full(sweeps, temperature, np.float32),
+        np.arange(sweeps, dtype=np.int32) * 4,
+        random.standard_exponential((128 + 1, lanes), np.float32),
+    )
+    start = random.choice(np.int8([-1, 1]), (4, lanes))
+    spins = np.asarray(jax.jit(cool)(start, None, jax.jit(matrix_blocks)(W), schedule))
+    states = np.array(list(product((-1, 1), repeat=4)))
+    found = (spins.T[:, None] == states).all(axis=2).mean(axis=0)
+    np.testing.assert_allclose(found, softmax(weight(W, states) / temperature), atol=0.025)
+
+
+def test_the_blocks_hold_the_graph_and_no_block_holds_two_neighbours():
+    W = nx.to_scipy_sparse_array(nx.gnm_random_graph(200, 900, 0), dtype=float)
+    coloured = colour_graph(as_graph(W))
+    ends, weights, offsets, used = jax.device_get(coloured.blocks)
+    width, rebuilt = ends.shape[-1], np.zeros((coloured.size, coloured.size))
+    for block in range(used):
+        own, rows = slice(*offsets[block : block + 2]), block * width + np.arange(width)
+        np.add.at(rebuilt, (rows, ends[own]), coloured.scale * weights[own])
+        assert not rebuilt[np.ix_(rows, rows)].any()
+    assert width > 1
+    np.testing.assert_allclose(rebuilt[np.ix_(coloured.rows, coloured.rows)], W.toarray(), 1e-6)
+
+
+def test_a_start_is_annealed_and_not_only_kept():
+    """One sweep cannot order a torus from a random start, but it mends a few stray vertices."""
+    W = torus(24)
+    start = jg.cut(W).side ^ (np.arange(24**2) % 50 == 0)
+    options = {"algorithm": "d2greedy", "shuffle": True, "sweeps": 1}
+    best = W.data.clip(0).sum() / 2
+    assert jg.cut(W, **options).value < weight(W, 2 * start - 1) < best - 10
+    assert jg.cut(W, **options, start=start).value == pytest.approx(best)
+
+
+def test_cooling_is_linear_and_ends_in_a_quench():
+    progress = np.linspace(0, 1, 5)
+    assert linear_cooling(5, 1, progress, quench=False) == pytest.approx([5, 4, 3, 2, 1])
+    assert linear_cooling(5, 1, progress, quench=True) == pytest.approx([5, 4, 3, 0, 0])
+
+
+def test_cycles_and_rounds_make_every_sweep_that_was_asked_for(monkeypatch):
+    made = []
+
+    def count(annealer, spins, temperatures, *_):
+        made.append(temperatures)
+        return spins
+
+    monkeypatch.setattr(Annealer, "_sweep", count)
+    jg.cut(small(0), sweeps=7001, restarts=1)
+    temperatures = np.concatenate(made)
+    # Three cycles have two rounds each, and each round but the first begins by heating.
+    assert (len(temperatures), np.count_nonzero(np.diff(temperatures) > 0)) == (7001, 5)
+
+
+def test_resampling_replaces_the_worst_replicas_by_the_best():
+    coloured = colour_graph(as_graph(W := small(3)))
+    state = np.random.default_rng(0).choice(np.int8([-1, 1]), (1, coloured.size, 32))
+    before, after = (
+        np.sort(weight(W, spins[0, coloured.rows].T))
+        for spins in (state, Annealer(coloured, 32, 0)._resample(state))
+    )
+    assert after == pytest.approx(np.sort([*before[6:], *before[-6:]]))
+
+
+def test_a_rounded_cut_is_refined_until_no_flip_helps():
+    W = nx.to_scipy_sparse_array(nx.gnm_random_graph(200, 900, 0))
+    rounded, refined = (2 * jg.cut(W, "gw", 1, refine).side - 1 for refine in (False, True))
+    assert max(rounded * (W @ rounded)) > 0 >= max(refined * (W @ refined))
+
+
+def test_more_hyperplanes_give_a_heavier_cut():
+    graph = nx.gnm_random_graph(200, 900, 0)
+    one, many = (jg.cut(graph, "gw", count, bound=True) for count in (1, 100))
+    assert one.value < many.value and many.fraction > 0.878
 
 
 def test_one_seed_gives_one_answer_in_any_batch_on_any_cores(monkeypatch):
@@ -133,7 +220,9 @@ def test_the_pure_kernel_and_the_gpus_form_of_it(monkeypatch):
         assert found == pytest.approx(best)
     assert "while[" not in str(jax.make_jaxpr(kernel)(graphs))
     W = torus(10)
-    assert jg.cut(W, sweeps=200).value == pytest.approx(W.data.clip(0).sum() / 2)
+    assert jg.cut(W, "d2greedy", shuffle=True, sweeps=200).value == pytest.approx(
+        W.data.clip(0).sum() / 2
+    )
     jax.clear_caches()
 
 
@@ -172,6 +261,12 @@ def test_qubo_and_ising_reach_the_optimum(maximise):
             assert top(found.bound, found.value) == pytest.approx(found.bound)
 
 
+def test_the_bound_on_a_frustrated_triangle_is_the_relaxations():
+    """Its vectors lie 120 degrees apart, so each of the three couplings adds -1/2 of itself."""
+    best = jg.ising(None, np.triu(np.full((3, 3), 0.5), 1), sweeps=5, bound=True)
+    assert (best.value, best.bound) == pytest.approx((-0.5, -0.75), rel=1e-3)
+
+
 def test_variables_keep_their_names():
     Q = {("a", "a"): -3, ("b", "b"): -2, ("a", "b"): 4, ("c", "c"): -1}
     table = pd.Series(Q).unstack().fillna(0)
@@ -192,8 +287,8 @@ def test_a_dimod_model_keeps_its_type_and_offset():
 
 
 def test_nothing_compiles_while_the_seconds_run(compilations, monkeypatch):
-    graph, seen, parts = nx.circulant_graph(2900, [1, 7, 30, 31, 90]), [], Seconds.parts
+    graph, seen, split = nx.circulant_graph(2900, [1, 7, 30, 31, 90]), [], Seconds.split
     jg.cut(graph)
-    monkeypatch.setattr(Seconds, "parts", lambda *a: seen.append(len(compilations)) or parts(*a))
+    monkeypatch.setattr(Seconds, "split", lambda *a: seen.append(len(compilations)) or split(*a))
     jg.cut(graph, seconds=0.02, restarts=32)
     assert seen[0] == len(compilations)

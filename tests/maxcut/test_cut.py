@@ -50,6 +50,17 @@ def test_after_refining_no_flip_helps(form):
         assert plain.value - 1e-9 < cut.value == pytest.approx(literal.cut_value(W, cut.side))
 
 
+def test_refining_escapes_the_local_optima_at_which_steepest_ascent_stops():
+    leads = []
+    for seed in range(6):
+        W = literal.random_graph(np.random.default_rng(seed), 150, "signed")
+        spins = np.where(jg.cut(W).side, 1, -1)
+        while (gains := spins * (W @ spins)).max() > 0:
+            spins[gains.argmax()] *= -1
+        leads.append(jg.cut(W, refine=True).value - literal.cut_value(W, spins > 0))
+    assert min(leads) > -1e-9 and np.count_nonzero(np.array(leads) > 0.5) >= 4
+
+
 def uneven(random, n, kind):
     """Small weights beside ones so large that float64 cannot add the two."""
     W = literal.random_graph(random, n, "signed").astype(np.int64)

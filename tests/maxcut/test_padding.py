@@ -4,9 +4,10 @@ import pytest
 from scipy import sparse
 
 import jaxgreedy as jg
-from jaxgreedy.maxcut import chunks, solve
 from jaxgreedy.maxcut.algorithms import ALGORITHMS
+from jaxgreedy.maxcut.greedy import chunks
 from jaxgreedy.maxcut.inputs import as_graph
+from jaxgreedy.maxcut.shuffles import padded_permutation, sorting_rounds
 from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
@@ -50,7 +51,7 @@ def test_a_cut_depends_on_neither_padding_nor_company(algorithm, form, monkeypat
 def test_refining_a_pass_at_a_time_changes_nothing(monkeypatch):
     graphs = [sparse.csr_array(tenths(131, kind)) for kind in ("signed", "sparse")]
     whole = sides(jg.cut(graphs, refine=True, shuffle=True))
-    monkeypatch.setattr(chunks, "_LONG_EDGES", 0)
+    monkeypatch.setattr(chunks, "_SLOW_EDGES", 0)
     assert sides(jg.cut(graphs, refine=True, shuffle=True)) == whole
 
 
@@ -58,8 +59,8 @@ def test_refining_a_pass_at_a_time_changes_nothing(monkeypatch):
 @with_x64
 def test_a_padded_shuffle_is_jaxs_own(n):
     key = jax.random.key(n)
-    order, rank = jax.jit(solve._shuffle, static_argnums=1)(
-        key, 2048, np.int32(n), solve._rounds(n)
+    order, rank = jax.jit(padded_permutation, static_argnums=1)(
+        key, 2048, np.int32(n), sorting_rounds(n)
     )
     assert order.tolist() == [*jax.random.permutation(key, n).tolist(), *range(n, 2048)]
     assert rank.tolist() == np.argsort(order).tolist()
@@ -80,6 +81,6 @@ def test_new_sizes_batches_and_restarts_compile_nothing(compilations):
 )
 def test_heavy_work_is_hardly_padded(count, n, restarts):
     graph = as_graph(sparse.csr_array((n, n), dtype=int))
-    plan = chunks.plan([graph] * count, ALGORITHMS["ec"], restarts, False)
+    plan = chunks.plan_chunks([graph] * count, ALGORITHMS["ec"], restarts, False)
     assert all(n <= chunk.shape.size < 1.1 * n for chunk in plan)
     assert sum(len(chunk.members) * len(chunk.starts) for chunk in plan) == count * restarts

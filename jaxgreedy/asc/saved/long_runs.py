@@ -8,19 +8,20 @@ from pathlib import Path
 
 import jax
 
-from ..errors import InputError
-from ..locks import exclusively
-from . import saved
-from .study import Study
-from .tally import Tally
-from .trials import from_all_hosts
+from ...errors import InputError
+from ...locks import exclusively
+from ..statistics.tally import Tally
+from ..study import Study
+from ..trials import from_all_hosts
+from .document import write_study
 
-_SAVE_EVERY = 1.0  # seconds
+_SAVE_EVERY = 1.0  # Saves are at least so many seconds apart.
+_WORK_A_SAVE = 20  # They are also so many times further apart than one of them takes.
 
 
 @contextmanager
-def claimed(path: Path) -> Iterator[None]:
-    """The first host holds the file for all of them, and they all stop if it cannot."""
+def claim_file(path: Path) -> Iterator[None]:
+    """Lock a study's file. The first host holds it for all, and all stop if it cannot."""
     with ExitStack() as stack:
         refusal = None
         if jax.process_index() == 0:
@@ -33,13 +34,13 @@ def claimed(path: Path) -> Iterator[None]:
         yield
 
 
-def saving(tallies: Iterable[Tally], study: Study, path: Path) -> Study:
-    """Run to the end, saving now and then, and last of all whatever stops the run."""
+def run_and_save(tallies: Iterable[Tally], study: Study, path: Path) -> Study:
+    """Take a study through these tallies. Save it now and then, and whenever the run ends."""
     due, written = 0.0, study.pairs
 
     def save() -> None:
         if jax.process_index() == 0 and study.pairs > written:
-            saved.write(path, study)
+            write_study(path, study)
 
     try:
         for tally in tallies:
@@ -47,7 +48,7 @@ def saving(tallies: Iterable[Tally], study: Study, path: Path) -> Study:
             if (start := time.monotonic()) >= due:
                 save()
                 written = study.pairs
-                due = start + max(_SAVE_EVERY, 20 * (time.monotonic() - start))
+                due = start + max(_SAVE_EVERY, _WORK_A_SAVE * (time.monotonic() - start))
     finally:
         save()
     return study

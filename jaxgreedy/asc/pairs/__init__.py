@@ -1,0 +1,1 @@
+"""How pairs of graphs are drawn: master graphs, noise, and the random streams of a trial."""

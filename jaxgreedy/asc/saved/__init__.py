@@ -1,0 +1,1 @@
+"""How a study is stored, resumed, and migrated from older files."""

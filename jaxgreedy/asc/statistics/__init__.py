@@ -1,0 +1,1 @@
+"""How the pairs' counts are summed, and the means, errors and tests that follow from the sums."""

@@ -1,0 +1,1 @@
+"""Simulated annealing, and the semidefinite relaxation, which sweeps the same coloured graph."""
