@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import jaxgreedy as jg
 
-from .harness import DATA, Row, in_new_process, seconds
+from .harness import DATA, Row, in_new_process, seconds, timed
 from .problems import record
 
 SENSORS = {
@@ -28,9 +29,23 @@ def rows() -> Iterator[Row]:
     yield Row("500,000 cells x 100 times, model and 100 sensors", measured)
     if DATA:
         with warnings.catch_warnings(action="ignore"):
+            yield from _learning_times()
             yield from _anomalies()
             yield from _withheld_stations()
             yield from _held_out()
+
+
+def _learning_times() -> Iterator[Row]:
+    """Colorado has another pattern of gaps every month, and NOAA a long record with few."""
+    for name, stations, record_file in (
+        ("Colorado", "colorado_stations", "colorado_readings"),
+        ("NOAA", "noaa_stations", "noaa_tmax"),
+    ):
+        found = jg.io.read_stations(*(DATA / f"fields/{x}.csv" for x in (stations, record_file)))
+        fit_time, _ = timed(partial(jg.fit, found.sites, found.readings), 1)
+        empirical_time, _ = timed(partial(jg.empirical, found.readings, sites=found.sites), 1)
+        measured = f"{seconds(fit_time)}; {seconds(empirical_time)}"
+        yield Row(f"{name}, warm: `fit`; localised `empirical`", measured)
 
 
 def _held_out() -> Iterator[Row]:

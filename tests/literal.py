@@ -11,13 +11,22 @@ import jaxgreedy as jg
 SMOOTHNESS = {jg.Matern12: 0.5, jg.Matern32: 1.5, jg.Matern52: 2.5, jg.RBF: np.inf}
 
 
+def kernel_matrix(kernel, points):
+    """Of (n, d) points, with scikit-learn's kernels."""
+    if type(kernel) in SMOOTHNESS:
+        return kernel.variance * kernels.Matern(kernel.length, nu=SMOOTHNESS[type(kernel)])(points)
+    parts = [kernel_matrix(part, points) for part in kernel.parts]
+    if type(kernel).__name__ == "Sum":
+        return np.sum(parts, axis=0)
+    return getattr(kernel, "factor", 1) * np.prod(parts, axis=0)
+
+
 def covariance(model):
-    """Of the noisy readings on a model's support, with scikit-learn's kernels."""
+    """Of the noisy readings on a model's support."""
     points = model.sites.positions(model.support).T
     noise = model.noise * np.eye(len(points))
     if isinstance(model, jg.GaussianProcess):
-        kernel = kernels.Matern(model.kernel.length, nu=SMOOTHNESS[type(model.kernel)])
-        return model.kernel.variance * kernel(points) + noise
+        return kernel_matrix(model.kernel, points) + noise
     C = model.factor.T @ model.factor + np.diag(model.unseen)
     if not hasattr(model, "blend"):
         return C + noise
@@ -27,6 +36,16 @@ def covariance(model):
         scale * ((1 - a) * C * np.exp(-r / taper) + a * np.outer(d, d) * np.exp(-r / length))
         + noise
     )
+
+
+def log_likelihood(S, record):
+    """Of a (time, site) record with mean 0 and NaN for gaps."""
+    total = 0.0
+    for row in record:
+        seen = ~np.isnan(row)
+        among, values = S[np.ix_(seen, seen)], row[seen]
+        total -= np.linalg.slogdet(2 * np.pi * among)[1] + values @ np.linalg.solve(among, values)
+    return total / 2
 
 
 def variance(S, y, given):

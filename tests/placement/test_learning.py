@@ -1,10 +1,15 @@
+from dataclasses import replace
+
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy.stats import multivariate_normal
+from scipy.optimize import rosen, rosen_der
 
 import jaxgreedy as jg
+from jaxgreedy.placement.gaussian.kernels import basic_kernels, with_basic_kernels
+from jaxgreedy.placement.gaussian.minimise import minimise
 from tests import literal
 
 
@@ -108,23 +113,65 @@ def test_fit_recovers_known_parameters(n, times, gaps, kernel, tolerance):
     assert (model.kernel.variance, model.noise) == pytest.approx((3.0, 0.3), rel=tolerance)
 
 
+def assert_is_likeliest(model, anomalies):
+    """Moving any length or variance, or the noise, must lower the literal likelihood."""
+    points, parts = model.sites.axes.T, basic_kernels(model.kernel)
+
+    def likelihood(parts, noise):
+        K = literal.kernel_matrix(with_basic_kernels(model.kernel, parts), points)
+        return literal.log_likelihood(K + noise * np.eye(len(K)), anomalies)
+
+    best = likelihood(parts, model.noise)
+    for factor in (0.99, 1.01):
+        assert likelihood(parts, model.noise * factor) < best
+        for p, part in enumerate(parts):
+            for name in ("length", "variance"):
+                moved = replace(part, **{name: getattr(part, name) * factor})
+                assert likelihood([*parts[:p], moved, *parts[p + 1 :]], model.noise) < best
+
+
 def test_fit_maximises_the_literal_likelihood():
     truth = process(80)
     snapshot = sample(truth, 1)[0]
     model = jg.fit(truth.sites, snapshot, "matern32")
-
-    def likelihood(length, variance, noise):
-        S = literal.covariance(
-            jg.GaussianProcess(truth.sites, jg.Matern32(length, variance), noise)
-        )
-        return multivariate_normal(cov=S).logpdf(snapshot - snapshot.mean())
-
-    best = np.array([model.kernel.length, model.kernel.variance, model.noise])
-    for nudge in (*np.eye(3), *-np.eye(3)):
-        assert likelihood(*best * (1 + 0.02 * nudge)) < likelihood(*best)
-
-    with pytest.warns(RuntimeWarning, match="did not converge"):
+    assert_is_likeliest(model, [snapshot - snapshot.mean()])
+    with pytest.warns(RuntimeWarning, match="still rising after 1 steps"):
         assert jg.fit(truth.sites, snapshot, "matern32", steps=1).converged is False
+    with pytest.warns(RuntimeWarning, match="do not settle the length"):
+        jg.fit(truth.sites, np.random.default_rng(0).normal(size=80), "matern32")
+
+
+def test_a_sum_is_fitted_with_its_terms_in_the_order_of_their_lengths():
+    truth = process(80, jg.RBF(0.6, 3.0) + jg.RBF(0.08))
+    readings = sample(truth, 60)
+    model = jg.fit(truth.sites, readings, jg.RBF(10) + jg.RBF(1))
+    long, short = model.kernel.parts
+    assert model.converged
+    assert (long.length, short.length, short.variance) == pytest.approx((0.6, 0.08, 1), rel=0.15)
+    assert_is_likeliest(model, (readings - readings.mean(axis=0)) * np.sqrt(60 / 59))
+
+
+def test_a_product_is_fitted_with_one_free_variance():
+    truth = process(80, jg.Matern12(0.5, 3.0) * jg.RBF(0.2))
+    readings = sample(truth, 60)
+    model = jg.fit(truth.sites, readings, 2 * jg.Matern12() * jg.RBF())
+    assert model.kernel.parts[1].variance == pytest.approx(1)
+    assert model.kernel.variance == pytest.approx(3, rel=0.15)
+    assert_is_likeliest(model, (readings - readings.mean(axis=0)) * np.sqrt(60 / 59))
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "expected"),
+    [([-5, -5], [5, 5], [1, 1]), ([-5, -5], [0.5, 5], [0.5, 0.25]), ([-2, -5], [-2, 5], [-2, 4])],
+)
+def test_the_minimiser_keeps_to_its_bounds_and_backs_out_of_nan(lower, upper, expected):
+    def loss(x):
+        return (np.nan, x * np.nan) if x[1] > 4.2 else (rosen(x), rosen_der(x))
+
+    options = {"steps": 100, "gradient_tolerance": 1e-7, "value_tolerance": 0}
+    with jax.enable_x64(True):
+        best, _ = minimise(loss, np.array([-1.2, 3.9]), np.array([lower, upper]), **options)
+    np.testing.assert_allclose(best.parameters, expected, atol=1e-5)
 
 
 def test_a_fit_on_stations_places_on_a_new_grid():

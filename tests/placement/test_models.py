@@ -1,8 +1,11 @@
-"""Localised covariances, kriged means, noise by site, and saved models."""
+"""Localised covariances, kriged means, noise by site, sums of kernels, and saved models."""
 
 import json
+import warnings
+from copy import copy
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +13,10 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 
 import jaxgreedy as jg
+from jaxgreedy.placement.learning.snapshots import as_snapshots
+from jaxgreedy.placement.models import model as models_module
+from jaxgreedy.placement.models import trend
+from jaxgreedy.placement.models.matrix import as_model
 from tests import literal
 
 AXIS = np.linspace(0, 1, 6)
@@ -46,6 +53,23 @@ def test_a_localised_model_is_its_formula(solver, criterion):
     assert plan.value == pytest.approx(
         literal.value(criterion, literal.covariance(model), plan.indices)
     )
+
+
+def test_each_stations_own_noise_is_its_excess_of_leave_one_out_error():
+    sites, readings, _ = record(30, 15)
+    readings[np.random.default_rng(0).random(readings.shape) < 0.1] = np.nan
+    model = jg.empirical(readings, sites=sites)
+    fold_model, excess = copy(model), np.zeros(30)
+    fold_model.noise, fold_model.own = 3 * model.noise, 0
+    for fold_model.factor, test, seen in as_snapshots(readings.copy()).folds():
+        S = literal.covariance(fold_model)
+        for y in range(30):
+            rest = np.delete(np.arange(30), y)
+            errors = test[:, y] - test[:, rest] @ np.linalg.solve(S[np.ix_(rest, rest)], S[rest, y])
+            excess[y] += (errors**2 - literal.variance(S, y, rest)) @ seen[:, y]
+    expected = excess / (np.isfinite(readings).sum(axis=0) + 10) + 2 * model.noise
+    np.testing.assert_allclose(model.own, expected.clip(0), atol=1e-9)
+    assert np.count_nonzero(model.own) > 5
 
 
 def test_intervals_cover_and_the_error_falls_past_the_records_rank():
@@ -115,13 +139,18 @@ def test_a_new_site_on_a_station_has_its_mean_and_an_unused_height_is_named(hill
     np.testing.assert_allclose((mean[120], std[120]), (mean[30], std[30]))
 
 
-def test_a_sensor_at_a_site_of_unknown_mean_is_conditioned_on_with_that_doubt():
+def test_a_sensor_at_a_site_of_unknown_mean_is_conditioned_on_with_that_error(monkeypatch):
+    monkeypatch.setattr(trend, "_CHUNK_ENTRIES", 16 * 8)  # The sites then take four chunks.
     random = np.random.default_rng(0)
     old, new = random.random((15, 2)), random.random((10, 2))
     model = jg.GaussianProcess(
         old, jg.RBF(0.3), 0.1, random.normal(size=15) + 4 * old[:, 0]
     ).extend(new)
-    (length, rough, own), at, means = model.trend.settings(), np.r_[old, new], model.mean[:15]
+    (length, rough, own), at, means = (
+        model.trend.hyperparameters(),
+        np.r_[old, new],
+        model.mean[:15],
+    )
     plane = np.c_[np.ones(25), (at - old.mean(axis=0)) / np.linalg.norm(old.std(axis=0))]
     M = (
         rough * np.exp(-cdist(at, at) / length)
@@ -162,7 +191,57 @@ def test_noise_may_be_one_a_site(solver, criterion):
         assert plan.curve[t] == pytest.approx(best)
 
 
-def models():
+COMPOSITE = 0.5 * (jg.Matern12(0.1) + jg.RBF([0.4, 0.8], 2.0)) * jg.Matern52(0.9) + jg.RBF(0.3)
+
+
+def test_kernels_add_and_multiply_and_print_as_written():
+    a, b = jg.Matern12(length=5), jg.RBF(length=200)
+    names = {"a": a, "b": b, "np": np}
+    for written in ("a + b + a", "a * b + a", "2.0 * (a + b) * b", "(a + b) * (b + 3 * a)"):
+        printed = repr(eval(written, names))
+        assert printed.replace(repr(a), "a").replace(repr(b), "b") == written
+    assert repr(a * 2.0) == repr(np.float64(2) * a) == f"2.0 * {a}"
+    assert ((a + b) * (b + 3 * a)).variance == pytest.approx(8)
+    with pytest.raises(TypeError):
+        a + 1
+    for wrong, cause in [(-2 * a + b, "factor"), (a * jg.RBF([1, 2]), "2 lengths for 1 axes")]:
+        with pytest.raises(jg.InputError, match=cause):
+            jg.GaussianProcess(AXIS, wrong, 0.1)
+
+
+@pytest.mark.parametrize("solver", ["dense", "lowrank", "local"])
+def test_a_composite_kernel_is_its_formula(solver):
+    model = jg.GaussianProcess(jg.Grid(AXIS, AXIS[:5]), COMPOSITE, 0.1)
+    plan = jg.place(model, 4, solver=solver)
+    assert plan.value == pytest.approx(literal.mi(literal.covariance(model), plan.indices))
+
+
+def test_a_composite_is_refused_only_if_all_of_it_is_too_short():
+    short, long = jg.RBF(1e-3), jg.Matern12(0.5)
+    jg.GaussianProcess(AXIS, short + long, 0.1).require_informative(2)
+    for kernel in (short * long, short + 2 * short):
+        with pytest.raises(jg.InputError, match=r"length, 0\.001, is far below"):
+            jg.GaussianProcess(AXIS, kernel, 0.1).require_informative(2)
+
+
+def test_a_composites_lipschitz_constant_bounds_its_slope():
+    kernel = 3 * jg.Matern12(2.0) * jg.Matern12(4.0, 2.0) + jg.Matern12(0.5)
+    assert kernel.lipschitz() == pytest.approx(6 * (1 / 2 + 1 / 4) + 2, rel=1e-4)
+
+
+def test_every_kernel_has_a_finite_gradient_in_its_positions_and_its_own_numbers():
+    kernel = jg.Matern12(0.5) * jg.Matern32(0.5) + 2.0 * jg.Matern52(0.5) + jg.RBF(0.5)
+    points = np.array([[0.0, 0.0, 0.3], [0.0, 0.0, 0.4]])
+    with jax.enable_x64(True):
+        total = jax.jit(jax.grad(lambda kernel, x: kernel.matrix(x, x).sum(), (0, 1)))
+        by_kernel, by_points = jax.device_get(total(kernel, points))
+    assert np.isfinite(jax.tree.leaves(by_kernel)).all() and np.isfinite(by_points).all()
+    nudge = np.array([[0, 0, 1e-6], [0, 0, 0]])
+    above, below = (literal.kernel_matrix(kernel, (points + x).T).sum() for x in (nudge, -nudge))
+    assert by_points[0, 2] == pytest.approx((above - below) / 2e-6, rel=1e-5)
+
+
+def make_models():
     sites, readings, S = record(12, 20)
     table = pd.DataFrame(np.add(sites.axes.T, [8, 50]), range(1, 13), ["lon", "lat"])
     grid = jg.Grid(8 + AXIS, 50 + AXIS, np.add.outer(AXIS, AXIS) < 1.5, geographic=True)
@@ -172,6 +251,37 @@ def models():
     yield "plain", jg.empirical(pd.DataFrame(np.c_[readings, readings[:, 0]]).add_prefix("=é"))
     yield "grid", jg.GaussianProcess(jg.Grid(AXIS, AXIS), jg.RBF([0.2, 0.4], 2.0), 0.1, 3.0)
     yield "matrix", jg.place(S, 1).model
+    yield "composite", jg.GaussianProcess(jg.Grid(AXIS, AXIS[:5]), COMPOSITE, 0.1, 3.0)
+
+
+@pytest.fixture(scope="module")
+def models():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the fit did not converge")
+        return dict(make_models())
+
+
+@pytest.mark.parametrize("name", ["fitted", "localised", "plain", "grid", "matrix", "composite"])
+def test_every_model_gives_its_covariance(models, name, monkeypatch):
+    monkeypatch.setattr(models_module, "_TILE", 16)
+    model = models[name]
+    S = record(12, 20)[2] if name == "matrix" else literal.covariance(model)
+    np.testing.assert_allclose(model.covariance(), S, atol=1e-12)
+    mask = np.isin(np.arange(model.sites.size), model.support[[2, 7]])
+    np.testing.assert_allclose(model.covariance(mask), S[np.ix_([2, 7], [2, 7])], atol=1e-12)
+
+
+def test_a_covariance_takes_ids_twins_and_stacks_and_refuses_what_is_too_large(models):
+    S = literal.covariance(models["plain"])
+    found = models["plain"].covariance(["=é5", "=é12", "=é0"])  # The last two are twins.
+    np.testing.assert_allclose(found, S[np.ix_([5, 0, 0], [5, 0, 0])])
+    stack = as_model(np.array([S, 2 * S]))
+    np.testing.assert_allclose(stack.covariance([3, 1])[1], 2 * S[np.ix_([3, 1], [3, 1])])
+    with pytest.raises(jg.InputError, match="is repeated"):
+        stack.covariance([3, 3])
+    huge = jg.GaussianProcess(jg.Grid(range(1000), range(1000)), jg.RBF(5), 0.1)
+    with pytest.raises(jg.TooLarge, match="covariance of 1,000,000 sites"):
+        huge.covariance()
 
 
 def answers(model):
@@ -180,21 +290,25 @@ def answers(model):
     return {"sites": plan.to_dict()["sites"], "values": np.nan_to_num(values).tolist()}
 
 
-@pytest.mark.filterwarnings("ignore:the fit did not converge")
-def test_a_saved_model_gives_the_same_answers(tmp_path):
+def test_a_saved_model_gives_the_same_answers(models, tmp_path):
     pytest.importorskip("netCDF4")
-    for name, model in models():
+    for name, model in models.items():
         jg.io.write(model, tmp_path / f"{name}.nc")
         loaded = jg.load_model(tmp_path / f"{name}.nc")
+        with xr.open_dataset(tmp_path / f"{name}.nc") as file:
+            assert file.attrs["version"] == (2 if name == "composite" else 1)
         assert repr(loaded) == repr(model) and loaded.sites.ids == model.sites.ids
         np.testing.assert_array_equal(loaded.reporting, model.reporting)
         np.testing.assert_allclose(answers(loaded)["values"], answers(model)["values"])
 
 
-@pytest.mark.parametrize("name", ["fitted", "localised", "plain", "grid", "matrix"])
-def test_models_of_version_1_open_whole(name):
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [(1, "fitted"), (1, "localised"), (1, "plain"), (1, "grid"), (1, "matrix"), (2, "composite")],
+)
+def test_the_models_of_every_version_open_whole(version, name):
     pytest.importorskip("netCDF4")
-    folder = Path(__file__).with_name("models_v1")
+    folder = Path(__file__).with_name(f"models_v{version}")
     expected = json.loads((folder / "answers.json").read_text())[name]
     found = answers(jg.load_model(folder / f"{name}.nc"))
     np.testing.assert_allclose(found["values"], expected["values"], rtol=1e-6, atol=1e-6)
@@ -205,10 +319,10 @@ def test_what_cannot_be_saved_or_opened_says_why(tmp_path, samples):
         pass
 
     with pytest.raises(jg.InputError, match="Own kernel"):
-        jg.io.write(jg.GaussianProcess(AXIS, Own(0.2), 0.1), tmp_path / "m.nc")
+        jg.io.write(jg.GaussianProcess(AXIS, jg.RBF(1) + Own(0.2), 0.1), tmp_path / "m.nc")
     with pytest.raises(jg.InputError, match="not a saved model"):
         jg.load_model(samples / "ostia_monthly.nc")
-    xr.Dataset(attrs={"format": "jaxgreedy-model", "version": 2}).to_netcdf(tmp_path / "m.nc")
+    xr.Dataset(attrs={"format": "jaxgreedy-model", "version": 3}).to_netcdf(tmp_path / "m.nc")
     with pytest.raises(jg.InputError, match="newer jaxgreedy"):
         jg.load_model(tmp_path / "m.nc")
 
@@ -219,3 +333,13 @@ def test_a_plan_records_how_it_was_made():
     assert made["model"]["kernel"] == "Matern12" and made["version"] == jg.__version__
     assert made["constraints"]["candidates"]["values"] == [1, 2]
     assert made["constraints"]["spacing"] == pytest.approx(0.1)
+
+
+def test_a_plan_describes_a_composite_kernel_and_a_blend(models):
+    made = json.loads(json.dumps(jg.place(models["composite"], 3).to_dict()))["model"]
+    assert (made["kernel"], made["variance"]) == ("Sum", pytest.approx(2.5))
+    scaled = made["parts"][0]["parts"][0]
+    assert scaled["factor"] == pytest.approx(0.5)
+    assert scaled["parts"][0]["parts"][1]["length"] == pytest.approx([0.4, 0.8])
+    localised = models["localised"]
+    assert localised.describe()["share"] == pytest.approx(localised.blend.shrinkage)

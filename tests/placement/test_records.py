@@ -1,13 +1,13 @@
 """Real records: places that are listed twice, gaps, and stations that have closed."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy.stats import multivariate_normal
 
 import jaxgreedy as jg
-from jaxgreedy.placement.gaussian import likelihood
+from jaxgreedy.placement.gaussian import blocks, likelihood
 from tests import literal
 
 
@@ -65,23 +65,50 @@ def test_two_instruments_at_one_place_stay_two_sites_and_a_new_cell_there_is_non
     assert extended.support.tolist() == [0, 1, 3, 4, 5, 7, 9]
 
 
-@pytest.mark.parametrize("gaps", [0, 0.1, 0.5, 0.9])
-def test_the_likelihood_with_gaps_is_the_literal_one(gaps):
+def test_the_likelihood_with_gaps_and_its_gradient_are_the_literal_ones(monkeypatch):
+    monkeypatch.setattr(blocks, "_WORTH_A_LOOP", 1e5)  # The patterns then come in two sizes.
     random = np.random.default_rng(0)
-    S, record = literal.random_covariance(random, 9) + np.eye(9), random.normal(size=(40, 9))
-    record[random.random(record.shape) < gaps] = np.nan
+    S, records = literal.random_covariance(random, 40) + np.eye(40), []
+    for gaps in (0, 0.1, 0.5, 0.9):
+        record = random.normal(size=(140, 40))
+        record[:80][random.random((80, 40)) < gaps] = np.nan
+        record[80:130, : int(40 * gaps)] = np.nan  # More times share these than there are sites.
+        record[-1] = np.nan
+        records.append(record)
+    padded = np.pad(S, (0, blocks.padded_sites(40) - 40), constant_values=7.0)
+    nudge = 1e-6 * literal.random_covariance(random, 40)
+    with jax.enable_x64(True):
+        loss_and_gradient = jax.jit(jax.value_and_grad(likelihood.record_loss))
+        for record, packed in zip(records, blocks.pack_records(records), strict=True):
+            assert len(packed.missing) == 2
+            loss, gradient = jax.device_get(loss_and_gradient(padded, packed))
+            assert loss == pytest.approx(-literal.log_likelihood(S, record), rel=1e-10)
+            below, above = (literal.log_likelihood(S + x, record) for x in (-nudge, nudge))
+            assert 2 * np.vdot(gradient[:40, :40], nudge) == pytest.approx(below - above, rel=1e-4)
+        value = jax.jit(likelihood.record_loss)(padded, packed)
+        assert float(value) == pytest.approx(loss, rel=1e-10)
 
-    def literally(S):
-        seen = [(row, np.flatnonzero(~np.isnan(row))) for row in record if np.isfinite(row).any()]
-        logs = (multivariate_normal(cov=S[np.ix_(o, o)]).logpdf(row[o]) for row, o in seen)
-        return -2 * sum(logs) - np.log(2 * np.pi) * np.isfinite(record).sum()
 
-    loss, slope = likelihood.Block(np.arange(9), record).loss(S)
-    nudge = 1e-6 * literal.random_covariance(random, 9)
-    assert loss == pytest.approx(literally(S))
-    assert 2 * np.vdot(slope, nudge) == pytest.approx(
-        literally(S + nudge) - literally(S - nudge), rel=1e-4
-    )
+def test_the_likelihood_passes_through_vmap_and_grad_and_scores_only_what_it_is_told_to():
+    random = np.random.default_rng(0)
+    stack = np.array([literal.random_covariance(random, 6) + np.eye(6) for _ in range(2)])
+    readings, scored = random.normal(size=(6, 4)), np.tile(np.arange(6)[:, None] >= 2, 4)
+
+    def loss(S, readings):
+        return likelihood.negative_log_likelihood(S, readings, scored=scored)
+
+    def literally(S, readings):
+        given = literal.log_likelihood(S[:2, :2], readings[:2].T)
+        return given - literal.log_likelihood(S, readings.T)
+
+    with jax.enable_x64(True):
+        batched = jax.jit(jax.vmap(jax.value_and_grad(loss, (0, 1)), (0, None)))
+        values, (by_covariance, by_readings) = jax.device_get(batched(stack, readings))
+    np.testing.assert_allclose(values, [literally(S, readings) for S in stack])
+    dS, dy = 1e-6 * literal.random_covariance(random, 6), 1e-6 * random.normal(size=(6, 4))
+    change = literally(stack[1] + dS, readings + dy) - literally(stack[1] - dS, readings - dy)
+    predicted = np.vdot(by_covariance[1], dS) + np.vdot(by_readings[1], dy)
+    assert 2 * predicted == pytest.approx(change, rel=1e-5)
 
 
 @pytest.mark.parametrize(("n", "times"), [(100, 1000), (400, 300)])
@@ -98,13 +125,12 @@ def test_outages_in_the_stormy_season_do_not_hide_the_storms(n, times):
 
 
 def test_a_sample_of_the_times_takes_no_notice_of_the_gaps(monkeypatch):
-    monkeypatch.setattr(likelihood, "_WHOLE", 1e7)
+    monkeypatch.setattr(blocks, "MOST_WORK", 1e7)
     record = np.random.default_rng(0).normal(size=(1000, 30))
     record[:500][np.random.default_rng(1).random((500, 30)) < 0.2] = np.nan
-    (block,) = likelihood.blocks(np.zeros((2, 30)), record)
-    complete = sum(p.times for p in block.patterns if not len(p.sites))
-    assert complete / sum(p.times for p in block.patterns) == pytest.approx(0.5, abs=0.03)
-    assert block.readings < 0.2 * record.size
+    (block,) = blocks.split_record(np.zeros((2, 30)), record)
+    assert np.isnan(block.anomalies).any(axis=1).mean() == pytest.approx(0.5, abs=0.03)
+    assert len(block.anomalies) < 0.2 * len(record)
 
 
 @pytest.fixture

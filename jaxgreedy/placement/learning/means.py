@@ -7,46 +7,50 @@ from ..models.trend import Trend
 from ..sites.covariates import with_positions
 from ..sites.sites import Sites
 
+# The alternation stops once no mean moves by this fraction of the spread of the times' effects.
+TOLERANCE, MOST_ROUNDS = 1e-6, 200
 
-def trend_of(
+
+def split_trend(
     sites: Sites, values: np.ndarray, covariates: dict[str, np.ndarray]
 ) -> tuple[Trend, np.ndarray]:
-    """The trend through a record's means, and the record's departures from them."""
+    """Return the trend through a record's means, and the record's departures from them."""
     counts = (~np.isnan(values)).sum(axis=0)
     read = sites.twins.without_copies(np.flatnonzero(counts))
     if not len(read):
         raise InputError("the readings are all NaN")
-    places, names = with_positions(sites, read, covariates), tuple(covariates)
+    inputs, names = with_positions(sites, read, covariates), tuple(covariates)
     anomalies = np.full_like(values, np.nan)
-    if np.median(counts[read]) < 2:
+    if np.median(counts[read]) < 2:  # This is one snapshot, so no site has a mean of its own.
         means = np.nanmean(values[:, read], axis=0)
-        trend = Trend(places, means, np.zeros(len(read)), names, plane_only=True)
-        anomalies[:, read] = values[:, read] - (
-            trend.mean(places) if names and means.var() else means.mean()
-        )
+        trend = Trend(inputs, means, np.zeros(len(read)), names, plane_only=True)
+        level = trend.mean(inputs) if names and means.var() else means.mean()
+        anomalies[:, read] = values[:, read] - level
         return trend, anomalies
-    means, errors = _two_way(values[:, read])
+    means, errors = _fit_two_way(values[:, read])
     # Taking a site's own mean away takes 1 / count of its variance too.
     restore = np.where(counts > 1, np.sqrt(counts / np.maximum(counts - 1, 1)), np.nan)
     anomalies[:, read] = (values[:, read] - means) * restore[read]
-    return Trend(places, means, errors, names), anomalies
+    return Trend(inputs, means, errors, names), anomalies
 
 
-def _two_way(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each site's mean over all the times, allowing for what its missing times were like elsewhere.
+def _fit_two_way(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each site's mean, allowing for what its missing times were like, and its variance.
 
-    Also the variance of that mean. A reading is its site's mean plus its time's effect.
+    This is the two-way model of a reading as its site's mean plus its time's effect, fitted by
+    alternating least squares.
     """
     seen = ~np.isnan(values)
     values, seen = np.nan_to_num(values[seen.any(axis=1)]), seen[seen.any(axis=1)].astype(float)
     counts, totals = seen.sum(axis=0), values.sum(axis=0)
     means, by_time = totals / counts, values.sum(axis=1)
-    for _ in range(200):
+    for _ in range(MOST_ROUNDS):
         effects = (by_time - seen @ means) / seen.sum(axis=1)
         effects -= effects.mean()
         before, means = means, (totals - effects @ seen) / counts
-        if abs(means - before).max() <= 1e-6 * effects.std():
+        if abs(means - before).max() <= TOLERANCE * effects.std():
             break
-    left = (values - means - effects[:, None]) * seen
-    variance = np.vdot(left, left) / max(counts.sum() - len(counts) - len(effects), 1)
+    residuals = (values - means - effects[:, None]) * seen
+    freedom = max(counts.sum() - len(counts) - len(effects), 1)
+    variance = np.vdot(residuals, residuals) / freedom
     return means, variance * (1 / counts - 1 / len(effects))

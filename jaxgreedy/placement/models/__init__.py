@@ -1,1 +1,1 @@
-"""Where a field can be measured, and what is known of it there."""
+"""The models of a field, as data: their sites, their mean and their covariance."""

@@ -1,5 +1,7 @@
 """A model that is nothing but a covariance matrix."""
 
+from __future__ import annotations
+
 from typing import Any, TypeAlias, TypeGuard
 
 import jax
@@ -19,25 +21,36 @@ _CHECKED_ON_HOST = 4096  # Sites, up to which the solver pads a matrix, and so c
 
 
 class Matrix(Model):
-    """A covariance matrix of noisy readings, or a stack of them."""
+    """A covariance matrix of noisy readings, or a stack of them.
+
+    Args:
+        matrix: an (n, n) or (batch, n, n) array, or a DataFrame whose labels are the sites' ids.
+
+    Attributes:
+        matrix: the same in float64. A large one is kept on the GPU, if there is one.
+
+    Raises:
+        InputError: if it is not square, finite and symmetric.
+        TooLarge: if the dense solver could not take it.
+
+    >>> Matrix([[2.0, 1.0], [1.0, 3.0]]).covariance([1]).shape
+    (1, 1)
+    """
 
     @with_x64  # Outside 64-bit mode, the upload would round the matrix to float32.
-    def __init__(self, matrix: Any) -> None:
-        shape: Any = getattr(matrix, "shape", ())
+    def __init__(self, matrix: ArrayLike) -> None:
+        shape: tuple[int, ...] = getattr(matrix, "shape", ())
         if len(shape) == 2 and shape[0] > _ALWAYS_FITS:
             room = backend.free_memory() + _bytes_on_device(matrix)
             job = f"the dense solver on {shape[0]:,} sites"
             size = backend.current().dense_entry_bytes * shape[0] ** 2
             memory.require(size, job, what_fits(room), room)
         matrix, ids = align_square("the covariance", matrix)
-        large = (
-            len(shape) == 2
-            and shape[0] == shape[1] > _CHECKED_ON_HOST
-            and not backend.current().on_host
+        large = len(shape) == 2 and shape[0] == shape[1] > _CHECKED_ON_HOST
+        uploaded = _upload(matrix) if large and not backend.current().on_host else None
+        self.matrix: Any = (
+            check_symmetric("the covariance", matrix) if uploaded is None else uploaded
         )
-        self.matrix: Any = _on_device(matrix) if large else None
-        if self.matrix is None:
-            self.matrix = check_symmetric("the covariance", matrix)
         count = self.matrix.shape[-1]
         self.sites = unplaced(count, None if ids is None or is_counting(ids) else ids)
         self.support = np.arange(count)
@@ -46,6 +59,14 @@ class Matrix(Model):
     def bytes_on_device(self) -> int:
         """The part of the dense solver's memory that the matrix already holds on a GPU."""
         return _bytes_on_device(self.matrix)
+
+    def _shared_covariance(self, rows: np.ndarray) -> np.ndarray:
+        entries = self.matrix[..., rows[:, None], rows[None]]
+        return entries if isinstance(entries, np.ndarray) else np.array(entries)
+
+    @property
+    def _bytes_per_entry(self) -> int:
+        return super()._bytes_per_entry * (len(self.matrix) if is_stack(self) else 1)
 
     def __repr__(self) -> str:
         return f"Matrix({' x '.join(map(str, self.matrix.shape))})"
@@ -60,18 +81,18 @@ def what_fits(room: int) -> str:
     )
 
 
-def _bytes_on_device(matrix: Any) -> int:
+def _bytes_on_device(matrix: ArrayLike) -> int:
     """Return the part of the solver's memory that the matrix already holds on the GPU."""
-    uploaded = isinstance(matrix, jax.Array) and matrix.devices() == {backend.devices()[0]}
-    return (
-        matrix.nbytes if uploaded and matrix.dtype == float and not backend.current().on_host else 0
-    )
+    if backend.current().on_host or not isinstance(matrix, jax.Array) or matrix.dtype != float:
+        return 0
+    return matrix.nbytes if matrix.devices() == {backend.devices()[0]} else 0
 
 
-def _on_device(matrix: Any) -> jax.Array | None:
-    """The matrix in float64 on the GPU, or None if the host must look closer."""
-    plain = isinstance(matrix, jax.Array) or type(matrix) is np.ndarray
-    if not plain or matrix.dtype not in (np.float32, np.float64):
+def _upload(matrix: ArrayLike) -> jax.Array | None:
+    """Return the matrix in float64 on the GPU, or None if the host must look closer at it."""
+    if not (isinstance(matrix, jax.Array) or type(matrix) is np.ndarray):
+        return None
+    if matrix.dtype not in (np.float32, np.float64):
         return None
     there = jax.device_put(matrix)
     return there.astype(float) if _plainly_symmetric(there) else None
@@ -80,15 +101,17 @@ def _on_device(matrix: Any) -> jax.Array | None:
 @jit
 def _plainly_symmetric(matrix: jax.Array) -> jax.Array:
     slack = ASYMMETRY[matrix.dtype.itemsize] * abs(matrix.diagonal()).max()
-    return (abs(matrix - matrix.T) <= slack).all()  # false too for NaN and infinities
+    return (abs(matrix - matrix.T) <= slack).all()  # NaN and infinities fail this too.
 
 
 ModelLike: TypeAlias = Model | ArrayLike
 
 
 def is_stack(model: Model) -> TypeGuard[Matrix]:
+    """Say whether a model is a batch of covariance matrices."""
     return isinstance(model, Matrix) and model.matrix.ndim == 3
 
 
 def as_model(model: ModelLike) -> Model:
+    """Return a model as it is, and anything else as a covariance matrix."""
     return model if isinstance(model, Model) else Matrix(model)

@@ -2,17 +2,23 @@
 
 import numpy as np
 
-from ..learning.snapshots import Snapshots, components
 from ..sites.sites import Sites
-from .model import Model, in_brief
-
-_NOISE_SHARES = np.geomspace(1e-6, 1, 49)  # of the mean variance
+from .model import Model, format_range
 
 
 class Empirical(Model):
-    """The covariance `factor.T @ factor + diag(noise + unseen)`.
+    """The covariance `factor.T @ factor + diag(noise + unseen)`, as `empirical` learns it.
 
-    `unseen` is the variance that filling a site's gaps leaves out.
+    Attributes:
+        factor: a (rank, row) square root of the sample covariance.
+        unseen: for each row, the variance that filling its gaps leaves out.
+
+    The other attributes are those of every `Model`.
+
+    >>> import jaxgreedy as jg
+    >>> model = jg.empirical([[1.0, 2.0], [2.0, 6.0], [3.0, 4.0]], noise=0.5)
+    >>> model.covariance().round(2).tolist()
+    [[1.5, 1.0], [1.0, 4.5]]
     """
 
     def __init__(
@@ -31,26 +37,13 @@ class Empirical(Model):
     def nugget(self) -> np.ndarray:
         return self.noise + self.unseen
 
-    def settings(self) -> dict[str, object]:
-        return {"rank": len(self.factor)}
+    def _shared_covariance(self, rows: np.ndarray) -> np.ndarray:
+        factor = self.factor[:, rows]
+        return factor.T @ factor
+
+    def describe(self) -> dict[str, object]:
+        return super().describe() | {"rank": len(self.factor)}
 
     def __repr__(self) -> str:
         rank, n = self.factor.shape
-        return f"Empirical({n} sites, rank {rank}, noise={in_brief(self.noise)})"
-
-
-def likeliest_noise(record: Snapshots) -> float:
-    """The noise with the best held-out likelihood."""
-    n, loss = record.anomalies.shape[1], np.zeros(len(_NOISE_SHARES))
-    variance = np.vdot(record.anomalies, record.anomalies) / record.freedom / n
-    noises = _NOISE_SHARES * (variance + record.unseen.mean())
-    if record.freedom < 2:
-        return float(noises[-1] / 10)
-    for factor, test, _ in record.folds():
-        powers, rows = components(factor)
-        along = ((test @ rows.T) ** 2).sum(axis=0) / powers
-        across = max(np.vdot(test, test) - along.sum(), 0)
-        spread = powers + noises[:, None]
-        loss += (along / spread + len(test) * np.log(spread)).sum(axis=1)
-        loss += across / noises + len(test) * (n - len(powers)) * np.log(noises)
-    return float(noises[loss.argmin()])
+        return f"Empirical({n} sites, rank {rank}, noise={format_range(self.noise)})"

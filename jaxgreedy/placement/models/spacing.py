@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...errors import InputError
-from ..gaussian.kernels import Kernel
+from ..gaussian.kernels import Composite, Kernel, Product
 from ..sites.lookup import tree
 from ..sites.sites import Sites
 
 # Two sites that correlate less than this share under 1e-8 nats, which is near the size of a tie.
-_LEAST_CORRELATION = 1e-4
+LEAST_CORRELATION = 1e-4
 _SURELY_CORRELATED = 2.0  # Lengths. Each built-in kernel is still above 0.13 at this distance.
 _GLANCE = 2**14  # Sites whose distances to the next in the list are looked at first.
 
@@ -30,11 +30,22 @@ def require_correlated_sites(kernel: Kernel, sites: Sites, support: np.ndarray, 
     distances, nearest = (part[:, 1] for part in neighbours.query(neighbours.data, 2))
     if np.count_nonzero(distances < _SURELY_CORRELATED) >= needed:
         return
-    correlations = abs(np.asarray(kernel.correlation(distances**2)))
-    if np.count_nonzero(correlations > _LEAST_CORRELATION) < needed:
+    correlations = (
+        abs(np.asarray(kernel(list(positions), list(positions[:, nearest])))) / kernel.variance
+    )
+    if np.count_nonzero(correlations > LEAST_CORRELATION) < needed:
         spacing = np.median(np.linalg.norm(positions - positions[:, nearest], axis=0))
         unit = "km, not degrees" if sites.lon_lat else "the units of the coordinates"
+        length = _longest_length(kernel)
         raise InputError(
-            f"the kernel's length, {np.max(kernel.length):g}, is far below the sites' spacing of "
+            f"the kernel's length, {length:g}, is far below the sites' spacing of "
             f"about {spacing:.3g}, so they tell nothing of each other: lengths are in {unit}"
         )
+
+
+def _longest_length(kernel: Kernel) -> float:
+    """Return the length that limits a kernel's reach. In a product that is the shorter factor's."""
+    if not isinstance(kernel, Composite):
+        return float(np.max(kernel.length))
+    lengths = [_longest_length(part) for part in kernel.parts]
+    return min(lengths) if isinstance(kernel, Product) else max(lengths)
