@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..runtime import memory
-from .source import FileOptions, choose_one, parsing, reading, refuse_unused
+from .source import ReadOptions, choose_one, parsing, reading, refuse_unused
 from .summary import describe_range
 from .tables.cells import is_number, to_numbers
 from .tables.sheet import Sheet, read_sheet
@@ -80,7 +80,7 @@ def read_covariance(
         else:
             refuse_unused("a matrix as text", variable=variable)
             matrix, ids = parse_square_table(
-                read_sheet(path, FileOptions(format, encoding, sheet)), decimal
+                read_sheet(path, ReadOptions(format, encoding, sheet)), decimal
             )
         model: Any = Matrix(matrix)
         if ids:

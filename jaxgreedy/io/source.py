@@ -31,7 +31,7 @@ Paths: TypeAlias = str | Path | Iterable[str | Path]
 MERGE_METHODS = ("mean", "first", "last", "min", "max")
 
 
-class FileOptions(NamedTuple):
+class ReadOptions(NamedTuple):
     """What the user says of one file. The reader works out whatever is None.
 
     Attributes:
@@ -169,4 +169,4 @@ def decode(path: Path, data: bytes, encoding: str | None) -> str:
 
 
 # Former names.
-Form = FileOptions
+Form = ReadOptions

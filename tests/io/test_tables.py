@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxgreedy as jg
-from jaxgreedy.io.source import FileOptions
+from jaxgreedy.io.source import ReadOptions
 from jaxgreedy.io.tables.cells import parse_angle
 from jaxgreedy.io.tables.sheet import read_sheet
 
@@ -185,7 +185,7 @@ def test_any_quoted_names_read_back(tmp_path_factory, names):
     rows = [["id", "x", "y"], *([name, "1", "2"] for name in names)]
     with path.open("w", encoding="utf-8", newline="") as out:
         csv.writer(out, quoting=csv.QUOTE_ALL).writerows(rows)
-    assert list(map(list, read_sheet(path, FileOptions()).rows)) == rows
+    assert list(map(list, read_sheet(path, ReadOptions()).rows)) == rows
 
 
 @pytest.mark.filterwarnings("ignore")

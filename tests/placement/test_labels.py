@@ -6,6 +6,9 @@ import pytest
 import xarray as xr
 
 import jaxgreedy as jg
+from jaxgreedy.placement.sites.labels import align_values
+from jaxgreedy.placement.sites.subsets import find_sites
+from jaxgreedy.placement.sites.weights import mean_weights
 
 LAT, LON = np.array([-20.0, -10, 0, 10, 20]), np.array([330.0, 340, 350, 0, 10])
 RANDOM = np.random.default_rng(0)
@@ -181,3 +184,31 @@ def test_coordinates_on_the_earth_may_come_in_either_order_unless_both_fit(gridd
         assert jg.place(gridded, 1, existing=at).existing.tolist() == [21]
     with pytest.raises(jg.InputError, match="either column"):
         jg.place(gridded, 1, existing=[[10, 0]])
+
+
+def test_a_label_that_comes_twice_is_refused():
+    costs = pd.Series([1, 2, 3], ["a", "b", "a"])
+    with pytest.raises(jg.InputError, match="site a is repeated"):
+        align_values(jg.Points([0, 1], ["a", "b"]), "costs", costs)
+
+
+def test_a_station_is_met_exactly_and_a_curvilinear_cell_anywhere():
+    corners, near_last = [[0, 0], [0, 10], [10, 0], [10, 10]], [[8, 9]]
+    assert find_sites(jg.Points(corners), "existing", [[10.001, 10]]).tolist() == [3]
+    assert find_sites(jg.Points(corners, shape=(2, 2)), "existing", near_last).tolist() == [3]
+    with pytest.raises(jg.InputError, match=r"no site at \(8, 9\)"):
+        find_sites(jg.Points(corners), "existing", near_last)
+
+
+def test_two_values_at_one_position_give_its_site_neither():
+    coords = {"x": ("cell", [1.0, 1, 5]), "y": ("cell", [2.0, 2, 6])}
+    with pytest.raises(jg.InputError, match="not the sites'"):
+        align_values(jg.Points([[1, 2], [5, 6]]), "costs", xr.DataArray([7, 8, 9], coords, "cell"))
+
+
+def test_a_fine_map_of_weights_is_averaged_over_each_cell():
+    pixels = np.arange(6) - 1.0
+    towns = xr.DataArray(np.zeros((6, 6)), {"x": pixels, "y": pixels})
+    towns[0, 0], towns[5, 3] = 1, 3  # Neither is the pixel at its cell's centre.
+    weights = mean_weights(jg.Grid([0, 3], [0, 3]), np.arange(4), towns)
+    np.testing.assert_allclose(weights, [0.25, 0, 0, 0.75])

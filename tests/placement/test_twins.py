@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import jaxgreedy as jg
+from jaxgreedy.placement.sites.readings import as_readings
+from jaxgreedy.placement.sites.weights import mean_weights
 from tests import literal
 
 KERNEL = jg.RBF(0.3)
@@ -81,3 +83,18 @@ def test_a_position_that_two_instruments_share_names_both_or_is_refused():
     assert jg.place(model, 1, "variance", candidates=origin).sites == ["fine"]
     with pytest.raises(jg.InputError, match="rough and fine differ"):
         jg.place(model, 1, existing=origin)
+
+
+def test_a_pole_weighs_as_much_as_its_cap():
+    globe = jg.Grid([0, 90, 180, 270, 360], [-90, -30, 30, 90], geographic=True)
+    weights = mean_weights(globe, globe.distinct, None)
+    cap = (1 - np.sin(np.radians(60))) / 2  # This share of a sphere lies beyond 60 degrees.
+    np.testing.assert_allclose(weights[[0, 3]], cap)
+
+
+def test_twins_fill_each_others_gaps_only_if_their_records_overlap():
+    gap = np.nan
+    record = np.array([[1, 1, 5, gap], [2, gap, gap, 6], [gap, 3, gap, 7]])
+    readings, sites = as_readings(record, [0, 0, 1, 1])
+    assert sites.distinct.tolist() == [0, 2, 3]
+    np.testing.assert_allclose(readings[:, 0], [1, 2, 3])

@@ -16,7 +16,7 @@ from ...maxcut.inputs import UserGraph, as_graph, from_edges
 from .. import summary
 from ..matrices import BINARY, DenseOrSparse, as_integers_if_exact, parse_square_table, read_binary
 from ..source import (
-    FileOptions,
+    ReadOptions,
     decode,
     read_bytes,
     reading,
@@ -105,7 +105,7 @@ def read_graphs(
     >>> graph.nodes, int(graph.matrix[1, 2])
     (['a', 'b', 'c'], 5)
     """
-    options = FileOptions(format and check_choice("`format`", format, FORMATS), encoding, sheet)
+    options = ReadOptions(format and check_choice("`format`", format, FORMATS), encoding, sheet)
     column = None if weight is None else str(weight)
     with reading(path) as path:
         refuse_sheet([path], sheet)
@@ -123,7 +123,7 @@ def read_graphs(
 
 
 def _read_text_or_workbook(
-    path: Path, options: FileOptions, weight: str | None, diagonal: bool
+    path: Path, options: ReadOptions, weight: str | None, diagonal: bool
 ) -> list[ReadGraph]:
     ending = without_compression_suffix(path).suffix.lower()
     format = options.format or _FORMAT_BY_ENDING.get(ending)

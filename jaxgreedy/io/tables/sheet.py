@@ -18,7 +18,7 @@ import numpy as np
 from ...checks import check_choice
 from ...errors import InputError
 from ...runtime import memory
-from ..source import FileError, FileOptions, choose_one, decode, file_error, read_bytes
+from ..source import FileError, ReadOptions, choose_one, decode, file_error, read_bytes
 from .workbooks import WORKBOOKS, read_workbook
 
 SEPARATORS = {"csv": ",", "tsv": "\t", "semicolons": ";", "bars": "|", "spaces": " "}
@@ -130,20 +130,20 @@ def filled_width(row: Row) -> int:
     return len(row) if row[-1] else max(i + 1 for i, cell in enumerate(row) if cell)
 
 
-def is_workbook(path: Path, options: FileOptions) -> bool:
+def is_workbook(path: Path, options: ReadOptions) -> bool:
     """Tell whether a file is a workbook, by the user's format or else its ending."""
     chosen = check_choice("`format`", options.format or "auto", FORMATS)
     return chosen == "workbook" or (chosen == "auto" and path.suffix.lower() in WORKBOOKS)
 
 
-def read_text(path: Path, options: FileOptions) -> str:
+def read_text(path: Path, options: ReadOptions) -> str:
     """Return a file's text, with one spelling for each accented letter."""
     return unicodedata.normalize(
         "NFC", decode(path, read_bytes(path, options.sheet), options.encoding)
     )
 
 
-def read_sheet(path: Path, options: FileOptions, wanted: Callable[[Sheet], bool] = bool) -> Sheet:
+def read_sheet(path: Path, options: ReadOptions, wanted: Callable[[Sheet], bool] = bool) -> Sheet:
     """Read a file's rows. Of a workbook's sheets, take the named one, or else the `wanted` one."""
     if not is_workbook(path, options):
         return parse_sheet(path, read_text(path, options), options.format)

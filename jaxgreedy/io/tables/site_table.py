@@ -13,7 +13,7 @@ import numpy as np
 
 from ...placement.sites.names import find_name, normalise_name
 from ..fields.maps import is_vector, read_points
-from ..source import FileOptions, format_names, reading
+from ..source import ReadOptions, format_names, reading
 from .cells import factorise, is_gap, is_number, to_degrees, to_numbers
 from .columns import SITE_PROPERTIES, Columns, find_axes, find_id_column, has_sites, is_site_header
 from .records import IsStation, Record
@@ -27,7 +27,7 @@ _ZERO = re.compile(r"[-+]?0+([.,]0*)?")
 
 
 def read_site_table(
-    path: str | Path, options: FileOptions, spec: Columns
+    path: str | Path, options: ReadOptions, spec: Columns
 ) -> tuple[Table, str | None]:
     """Return a file's table of sites, and their projected coordinate system if it gives one."""
     with reading(path) as path:

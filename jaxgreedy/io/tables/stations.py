@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...placement.sites.names import find_name, normalise_name
 from ...placement.sites.points import Points, unlocated_sites
 from .. import summary
-from ..source import FileOptions, Paths, as_list, reading, refuse_unused
+from ..source import Paths, ReadOptions, as_list, reading, refuse_unused
 from . import records, site_table
 from .cells import to_flags, to_numbers
 from .columns import (
@@ -114,8 +114,8 @@ def read_stations(
         raise InputError("give sites or readings")
     refuse_sheet([*map(Path, as_list(sites)), *paths], sheet)
     pairs = [as_list(option) or [None] for option in (format, encoding, sheet)]
-    site_options = FileOptions(*(pair[0] for pair in pairs))
-    options = FileOptions(*(pair[-1] for pair in pairs))
+    site_options = ReadOptions(*(pair[0] for pair in pairs))
+    options = ReadOptions(*(pair[-1] for pair in pairs))
 
     table, crs = None, None
     if sites is not None:
@@ -137,7 +137,7 @@ def read_stations(
 
 
 def _read_readings(
-    path: Path, options: FileOptions, spec: Columns, is_station: IsStation, sites_known: bool
+    path: Path, options: ReadOptions, spec: Columns, is_station: IsStation, sites_known: bool
 ) -> Table:
     """Return a file's table of readings. In a workbook, it is not the sheet of the sites."""
     with reading(path):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ...runtime import memory
-from ..source import FileError, FileOptions, file_error, format_names
+from ..source import FileError, ReadOptions, file_error, format_names
 from .cells import GAP_WORDS, CategoricalColumn, NumericColumn, factorise, is_gap, is_number
 from .sheet import (
     COMMENT_MARKS,
@@ -116,7 +116,7 @@ class Table:
 
 
 def read_table(
-    path: Path, options: FileOptions, is_header: IsHeader, wanted: Callable[[Sheet], bool]
+    path: Path, options: ReadOptions, is_header: IsHeader, wanted: Callable[[Sheet], bool]
 ) -> Table:
     """Read a file's named columns.
 
@@ -135,7 +135,7 @@ def read_table(
     return as_table(parse_sheet(path, text, options.format), is_header)
 
 
-def _read_with_pandas(path: Path, text: str, options: FileOptions, is_header: IsHeader) -> Table:
+def _read_with_pandas(path: Path, text: str, options: ReadOptions, is_header: IsHeader) -> Table:
     """Find the layout from a long text's first lines, and let pandas read the body.
 
     Raises:
