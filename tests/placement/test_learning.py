@@ -58,6 +58,22 @@ def test_cross_validation_finds_the_noise():
         assert model.noise == pytest.approx(noise, rel=0.3)
 
 
+@pytest.mark.parametrize("n", [8, 30])
+def test_the_noise_is_the_likeliest_on_held_out_runs(n):
+    readings = sample(process(n), 20)
+
+    def held_out_likelihood(noise):
+        total = 0
+        for held in np.split(np.arange(20), 5):
+            kept = np.delete(readings, held, axis=0)
+            S = np.cov(kept.T) + noise * np.eye(n)
+            total += literal.log_likelihood(S, readings[held] - kept.mean(axis=0))
+        return total
+
+    noises = np.geomspace(1e-6, 1, 49) * readings.var(axis=0, ddof=1).mean()
+    assert jg.empirical(readings).noise == pytest.approx(max(noises, key=held_out_likelihood))
+
+
 def test_a_station_without_data_keeps_its_index_and_is_named():
     frame = pd.DataFrame(sample(process(6), 30), columns=["007", "b", "c", "d", "e", "f"])
     frame["b"] = np.nan

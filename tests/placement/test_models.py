@@ -169,6 +169,17 @@ def test_a_sensor_at_a_site_of_unknown_mean_is_conditioned_on_with_that_error(mo
     np.testing.assert_allclose(std**2, K.diagonal() - (weights * K[chosen]).sum(axis=0), atol=1e-7)
 
 
+def test_a_stations_mean_counts_for_less_the_larger_its_error():
+    random = np.random.default_rng(0)
+    at, means, errors = random.random((20, 2)), random.normal(size=15), random.lognormal(size=15)
+    old = at[:15]
+    plane = np.c_[np.ones(20), (at - old.mean(axis=0)) / np.linalg.norm(old.std(axis=0))]
+    M = 2 * np.exp(-cdist(at, at) / 0.3) + 25 * means.var() * plane @ plane.T
+    weights = np.linalg.solve(M[:15, :15] + np.diag(0.1 + errors), means - means.mean())
+    found = trend.Trend(old.T, means, errors, learnt=(0.3, 2.0, 0.1)).mean(at.T)
+    np.testing.assert_allclose(found, np.r_[means, means.mean() + weights @ M[:15, 15:]])
+
+
 @pytest.mark.parametrize(
     ("solver", "criterion"),
     [
