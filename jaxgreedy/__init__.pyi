@@ -34,12 +34,13 @@ from .placement.holdout import holdout as holdout
 from .placement.learning.empirical import empirical as empirical
 from .placement.learning.fit import fit as fit
 from .placement.models.process import GaussianProcess as GaussianProcess
+from .placement.objective import objective as objective
 from .placement.place import place as place
 from .placement.plan import Plan as Plan
 from .placement.predict import predict as predict
 from .placement.retire import retire as retire
 from .placement.score import score as score
-from .placement.sites.sites import Grid as Grid
-from .placement.sites.sites import Points as Points
+from .placement.sites.grid import Grid as Grid
+from .placement.sites.points import Points as Points
 
 __version__: str

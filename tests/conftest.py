@@ -37,12 +37,6 @@ def pytest_configure(config):
         jax.config.update("jax_num_cpu_devices", 2)
 
 
-def pytest_ignore_collect(collection_path):
-    """These modules have no examples, and importing them to look for some needs netCDF4."""
-    needs_netcdf = collection_path.match("jaxgreedy/io/fields/cf.py")
-    return needs_netcdf or collection_path.match("jaxgreedy/io/fields/netcdf.py") or None
-
-
 @pytest.fixture(scope="session", autouse=True)
 def rehearsal(request):
     if not request.config.getoption("--rehearse-gpu"):

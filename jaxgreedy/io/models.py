@@ -20,8 +20,10 @@ from ..placement.models.model import Model
 from ..placement.models.process import GaussianProcess
 from ..placement.models.sample import Empirical
 from ..placement.models.trend import Trend
+from ..placement.sites.base import Sites
+from ..placement.sites.grid import Grid
 from ..placement.sites.joined import Joined
-from ..placement.sites.sites import Grid, Points, Sites
+from ..placement.sites.points import Points
 from ..placement.sites.twins import Twins
 from ..results import plain
 from ..runtime import memory

@@ -166,7 +166,3 @@ def decode(path: Path, data: bytes, encoding: str | None) -> str:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         cause = f"this is not {encoding or 'UTF-8'} text: give `encoding`, such as cp1252 or utf-16"
         raise file_error(path, line, cause) from None
-
-
-# Former names.
-Form = ReadOptions

@@ -1,37 +1,50 @@
 """Theorem 7 and Corollary 6 of Krause et al. (2008), on the user's own problem."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
-import jax
 import numpy as np
 
 from ..checks import check_integer, check_positive
 from ..errors import InputError
 from ..results import Result, Table
 from ..runtime.precision import with_x64
-from .gaussian.kernels import Kernel
-from .models.matrix import ModelLike, as_model
+from .models.matrix import ModelLike, as_model, is_stack
 from .models.process import GaussianProcess
 from .place import place
 from .plan import Plan
 
-_SHARE = 1 - 1 / math.e
-_WHOLE_RANGE = 1500
+_GREEDY_RATIO = 1 - 1 / math.e
+_WHOLE_RANGE = 1500  # Sites, up to which a sensor at every one takes about a second.
+_DEFAULT_SENSORS = 500  # On more sites.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Guarantee(Result):
-    """For each k: greedy's `mi`, the certificate, and what Theorem 7 says."""
+    """Greedy's mutual information against k, beside its certificate and Theorem 7.
+
+    Attributes:
+        k: the numbers of sensors, from 1.
+        mi: greedy's mutual information at each k.
+        upper_bound: the certificate. The optimum, OPT, is at most this.
+        floor: the theorem's (1 - 1/e)(OPT - k eps), with the certificate in place of OPT.
+        theorem_bound: the theorem solved for OPT, which is mi / (1 - 1/e) + k eps.
+        peak: the k at which the mutual information stops rising.
+        eps: the theorem's tolerance.
+        mesh_width: the widest mesh that Corollary 6 allows, or None without a stationary kernel.
+        plan: the greedy plan.
+    """
 
     k: np.ndarray
     mi: np.ndarray
-    upper_bound: np.ndarray  # the certificate: OPT is at most this
-    floor: np.ndarray  # (1 - 1/e)(OPT - k eps), with the certificate for OPT
-    theorem_bound: np.ndarray  # the theorem solved for OPT: mi / (1 - 1/e) + k eps
-    peak: int  # where MI stops rising
+    upper_bound: np.ndarray
+    floor: np.ndarray
+    theorem_bound: np.ndarray
+    peak: int
     eps: float
-    mesh_width: np.ndarray | None  # that Corollary 6 asks for; None without a kernel
+    mesh_width: np.ndarray | None
     plan: Plan
 
     exported = ("k", "mi", "upper_bound", "floor", "theorem_bound", "peak", "eps", "mesh_width")
@@ -51,48 +64,67 @@ class Guarantee(Result):
 
 @with_x64
 def guarantee(model: ModelLike, k: int | None = None, eps: float = 0.01) -> Guarantee:
-    """Greedy's MI against k, with the certificate and MI >= (1 - 1/e)(OPT - k eps) beside it.
+    """Set greedy's mutual information beside its certificate and the guarantee of Theorem 7.
 
-    By default k runs over the whole range on up to 1500 sites, and to 500 on more.
+    The theorem says that MI >= (1 - 1/e)(OPT - k eps), on a mesh that is fine enough.
+
+    Args:
+        model: a model or a covariance matrix, as for `place`.
+        k: the most sensors. By default it is every site, of up to 1500, and otherwise 500.
+        eps: the theorem's tolerance, in nats.
+
+    Returns:
+        A `Guarantee`, with each quantity for every number of sensors.
+
+    Raises:
+        InputError: if the model is a stack, or `eps` is not positive.
+
+    Example:
+        >>> guarantee([[1.0, 0.6, 0.0], [0.6, 1.0, 0.6], [0.0, 0.6, 1.0]]).peak in (1, 2)
+        True
     """
     model, eps = as_model(model), check_positive("eps", eps)
-    n = len(model.support)
-    plan = place(model, (n if n <= _WHOLE_RANGE else 500) if k is None else k)
-    if plan.indices.ndim > 1:
+    if is_stack(model):
         raise InputError("guarantee takes one covariance, not a stack")
-    ks = np.arange(1, len(plan.indices) + 1)
-    widths = None
+    if k is None:
+        k = len(model.support) if len(model.support) <= _WHOLE_RANGE else _DEFAULT_SENSORS
+    plan = place(model, k)
+    ks, widths = np.arange(1, len(plan.indices) + 1), None
     if isinstance(model, GaussianProcess) and model.kernel.stationary:
-        steepest, kernel, noise = lipschitz(model.kernel), model.kernel, np.min(model.noise)
-        widths = np.array(
-            [mesh_width(eps, k, steepest, kernel.variance, noise) for k in ks.tolist()]
-        )
+        constants = model.kernel.lipschitz(), model.kernel.variance, np.min(model.noise)
+        widths = np.array([mesh_width(eps, count, *constants) for count in ks.tolist()])
     bounds = np.maximum(plan.bounds, plan.curve)
-    floor, ceiling = _SHARE * (bounds - ks * eps), plan.curve / _SHARE + ks * eps
+    floor, ceiling = _GREEDY_RATIO * (bounds - ks * eps), plan.curve / _GREEDY_RATIO + ks * eps
     return Guarantee(ks, plan.curve, bounds, floor, ceiling, int(plan.peak), eps, widths, plan)
 
 
 def mesh_width(eps: float, k: int, lipschitz: float, variance: float, noise: float) -> float:
-    """Corollary 6: eps s^6 / (4 k L M (s^2 + 2 k^2 M + 6 k^2 s^2)).
+    """Return the widest mesh on which Theorem 7 holds, by Corollary 6.
 
-    s^2 is the noise variance, L the kernel's Lipschitz constant and M the largest prior variance.
+    With s^2 the noise, L the Lipschitz constant and M the variance, that is
 
-    >>> f"{mesh_width(eps=0.01, k=10, lipschitz=6.0, variance=1.0, noise=0.1):.1e}"
-    '1.6e-10'
+        eps s^6 / (4 k L M (s^2 + 2 k^2 M + 6 k^2 s^2))
+
+    Args:
+        eps: the theorem's tolerance, in nats. The corollary assumes that it is under min(M, 1).
+        k: the number of sensors.
+        lipschitz: the kernel's steepest slope in the distance.
+        variance: the largest prior variance.
+        noise: the variance of the sensors' noise.
+
+    Returns:
+        The width, in the units of the coordinates.
+
+    Raises:
+        InputError: if an argument is negative, or is 0 and not the noise.
+
+    Example:
+        >>> f"{mesh_width(eps=0.01, k=10, lipschitz=6.0, variance=1.0, noise=0.1):.1e}"
+        '1.6e-10'
     """
-    eps, k, noise = (
-        check_positive("eps", eps),
-        check_integer("k", k, 1),
-        check_positive("noise", noise, zero=True),
-    )
-    slope, prior = (
-        check_positive("the Lipschitz constant", lipschitz),
-        check_positive("the variance", variance),
-    )
-    return eps * noise**3 / (4 * k * slope * prior * (noise + 2 * k**2 * prior + 6 * k**2 * noise))
-
-
-def lipschitz(kernel: Kernel) -> float:
-    """The kernel's steepest slope in the distance."""
-    slope = jax.vmap(jax.grad(lambda r: kernel.correlation(r * r)))(np.linspace(1e-9, 3, 30_001))
-    return float(np.abs(slope).max() * kernel.variance / np.min(kernel.length))
+    eps, k = check_positive("eps", eps), check_integer("k", k, 1)
+    lipschitz = check_positive("the Lipschitz constant", lipschitz)
+    variance = check_positive("the variance", variance)
+    noise = check_positive("noise", noise, zero=True)
+    spread = noise + 2 * k**2 * variance + 6 * k**2 * noise
+    return eps * noise**3 / (4 * k * lipschitz * variance * spread)

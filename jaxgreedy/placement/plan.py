@@ -1,5 +1,7 @@
 """The result of `place`."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,31 +12,60 @@ import numpy as np
 from .. import __version__
 from ..errors import InputError
 from ..results import Result, Table, plain
-from .criteria.criterion import Criterion
+from .criteria import Criterion, Entropy
+from .criteria.optional import Determinantal
 from .models.matrix import Matrix, is_stack
 from .models.model import Model
 from .predict import error_left
 from .problem import Problem
 
+Value = Any  # A float, or for a stack of covariances an array with one for each.
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Plan(Result):
-    """New sensors in the order chosen. For a stack, arrays and values gain a leading axis."""
+    """Where to put new sensors, what they are worth, and how near to the best that is.
+
+    For a stack of covariances, each array and each value gains a leading axis.
+
+    Attributes:
+        indices: the new sensors' sites, in the order chosen. `sites` has their ids or coordinates.
+        gains: what each adds to the criterion.
+        value: the criterion for the whole network, which is `baseline + gains.sum()`.
+        upper_bound: a proven bound on the value of any plan that keeps the constraints.
+        bounds: the same for 1, 2 and so on up to k new sensors. `certify` leaves these alone.
+        solver: the solver that was used.
+        baseline: the value of the existing sensors alone.
+        cost: what the new sensors cost, under a budget.
+        device: the device that did the work.
+        objective: the `Criterion` that was maximised. `criterion` is its name.
+        problem: the model and the constraints.
+        exact: whether the picks are those of exact greedy. If not, an MI value is a lower bound.
+        refined: whether sensors were swapped afterwards.
+        certified: whether `certify` has done all that it can.
+        notes: advice for the summary.
+
+    Example:
+        >>> import jaxgreedy as jg
+        >>> plan = jg.place([[1.0, 0.6, 0.0], [0.6, 1.0, 0.6], [0.0, 0.6, 1.0]], k=1)
+        >>> plan.indices.tolist(), round(plan.error, 3), round(float(plan.fraction), 3)
+        ([1], 0.653, 1.0)
+    """
 
     indices: np.ndarray
     gains: np.ndarray
-    value: Any  # of the whole network: `baseline + gains.sum()`
-    upper_bound: Any  # on the value of any plan that keeps the constraints
-    bounds: np.ndarray  # the same for 1, 2 .. k new sensors, which `certify` leaves alone
+    value: Value
+    upper_bound: Value
+    bounds: np.ndarray
     solver: str
-    baseline: Any  # the value of the existing sensors alone
+    baseline: Value
     cost: float | None
     device: str
     objective: Criterion
     problem: Problem
-    exact: bool = True  # if not, picks are approximate and an MI value is a lower bound
+    exact: bool = True
     refined: bool = False
-    certified: bool = False  # whether `certify` has done all that it can
+    certified: bool = False
     notes: tuple[str, ...] = ()
 
     exported = (
@@ -44,32 +75,48 @@ class Plan(Result):
 
     @property
     def model(self) -> Model:
+        """The model on which the sensors were placed."""
         return self.problem.model
 
     @property
     def criterion(self) -> str:
+        """The criterion's name."""
         return self.objective.name
 
     @property
+    def quantity(self) -> str:
+        """What `value` is, in words that start a sentence."""
+        if isinstance(self.objective, Entropy) and self.problem.budget is not None:
+            return "Entropy above that of noise"
+        return self.objective.quantity
+
+    @property
+    def sites(self) -> list[Any] | np.ndarray:
+        """The new sensors' ids, else their coordinates, else their indices."""
+        return self.model.sites.labels(self.indices)
+
+    @property
     def existing(self) -> np.ndarray:
+        """The indices of the sensors that were already built."""
         return self.problem.indices[self.problem.existing]
 
     @property
-    def places(self) -> np.ndarray:
-        """Of all the sensors in the model's support, the existing ones first."""
+    def rows(self) -> np.ndarray:
+        """The model's rows for all the sensors, the existing ones first."""
         return np.append(self.problem.existing, self.model.rows(self.indices))
 
     @cached_property
-    def error(self) -> Any:
+    def error(self) -> Value:
         """The root of the mean variance that is left in the field, in the readings' units."""
-        if is_stack(self.model):
-            pairs = zip(self.model.matrix, self.indices, strict=True)
-            places = ((Matrix(m), np.append(self.existing, picks)) for m, picks in pairs)
-            return np.array([error_left(*each, self.problem.site_weights) for each in places])
-        return error_left(self.model, self.places, self.problem.site_weights)
+        weights = self.problem.site_weights
+        if not is_stack(self.model):
+            return error_left(self.model, self.rows, weights)
+        each = zip(self.model.matrix, self.indices, strict=True)
+        return np.array([error_left(Matrix(m), np.r_[self.existing, i], weights) for m, i in each])
 
     @property
     def error_in_words(self) -> str:
+        """What `error` is."""
         mean = "weighted mean" if np.ptp(self.problem.site_weights) else "mean"
         return f"the root of the {mean} variance left in the field, in the readings' units"
 
@@ -79,25 +126,20 @@ class Plan(Result):
         return np.asarray(self.baseline)[..., None] + self.gains.cumsum(axis=-1)
 
     @property
-    def fraction(self) -> Any:
-        """The new sensors are sure to add this share of the most that any could add."""
+    def fraction(self) -> Value:
+        """The share that the new sensors are sure to add, of the most that any could add."""
         added, most = self.value - self.baseline, self.upper_bound - self.baseline
         with np.errstate(divide="ignore", invalid="ignore"):
-            share = np.where(added > 0, np.divide(added, most), 0)
-        return np.where(np.isclose(added, most, rtol=1e-9, atol=0), 1, share)[()]
+            fraction = np.where(added > 0, np.divide(added, most), 0)
+        return np.where(np.isclose(added, most, rtol=1e-9, atol=0), 1, fraction)[()]
 
     @property
-    def peak(self) -> Any:
+    def peak(self) -> Value:
         """The number of new sensors at which the value is largest."""
         return np.argmax(np.insert(self.gains, 0, 0, axis=-1).cumsum(axis=-1), axis=-1)
 
-    @property
-    def sites(self) -> Any:
-        """The picks' ids, else their coordinates, else their indices."""
-        return self.model.sites.labels(self.indices)
-
     def to_dict(self) -> dict[str, Any]:
-        """With what is needed to tell how the plan was made."""
+        """Return the attributes as plain values, with how the plan was made."""
         made = {"model": self.model.describe(), "constraints": self.problem.describe()}
         return super().to_dict() | plain(made) | {"refined": self.refined, "version": __version__}
 
@@ -114,44 +156,56 @@ class Plan(Result):
         }
 
     def summary(self) -> list[str]:
-        name, unit = self.objective.described(self.problem), self.objective.unit
-        k, percent = self.indices.shape[-1], math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
-        picks = "exact" if self.exact else "approximate picks"
-        ran = f"Solver: {self.solver} ({picks}) on {self.device}."
-        left = f"Error: {np.mean(self.error):.4g}, {self.error_in_words}."
+        percent = math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
         if self.indices.ndim == 2:
-            mean = f"{name}: {np.mean(self.value):.6g} {unit} on average"
-            return [f"{mean}, each at least {percent:g}% of the best possible.", left, ran]
-        lines = [f"{name}: {self.value:.6g} {unit} from {k} sensor{'s' * (k > 1)}"]
+            mean = f"{self.quantity}: {np.mean(self.value):.6g} {self.objective.unit} on average"
+            lines = [f"{mean}, each at least {percent:g}% of the best possible."]
+        else:
+            lines = [self._value_line(), self._certificate_line(percent)]
+            if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
+                top = f"{self.baseline + self.gains[: self.peak].sum():.6g} nats"
+                lines.append(f"MI peaked at k={self.peak} ({top}): later gains are negative.")
+        picks = "exact" if self.exact else "approximate picks"
+        return [
+            *lines,
+            f"Error: {np.mean(self.error):.4g}, {self.error_in_words}.",
+            *self.notes,
+            f"Solver: {self.solver} ({picks}) on {self.device}.",
+        ]
+
+    def _value_line(self) -> str:
+        sensors = "1 sensor" if len(self.indices) == 1 else f"{len(self.indices)} sensors"
+        line = f"{self.quantity}: {self.value:.6g} {self.objective.unit} from {sensors}"
         if len(self.existing):
-            lines[0] += f" and {len(self.existing)} existing ({self.baseline:.6g} alone)"
-        lines[0] += "." if self.cost is None else f", at a cost of {self.cost:g}."
+            line += f" and {len(self.existing)} existing ({self.baseline:.6g} alone)"
+        line += "." if self.cost is None else f", at a cost of {self.cost:g}."
         if not self.exact and self.criterion == "mi":
-            lines[0] += " This value is a lower bound."
-        subject = "The new sensors add" if len(self.existing) else "That is"
-        quantity = name[0].lower() + name[1:]
-        gap = self.upper_bound - self.value
-        ceiling = f"no plan exceeds {self.upper_bound:.6g}"
-        lines.append(
-            "This criterion has no certificate."
-            if np.isinf(gap)
-            else f"{subject} at least {percent:g}% of the best possible {quantity}: {ceiling}."
-            if self.value > self.baseline
-            else f"That is within {gap:.6g} of the best possible {quantity}: {ceiling}."
-        )
-        if percent < 90 and self.objective.determinantal and not self.certified:
-            lines[-1] += " `certify` may prove more."
-        if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
-            top = self.baseline + self.gains[: self.peak].sum()
-            lines.append(f"MI peaked at k={self.peak} ({top:.6g} nats): later gains are negative.")
-        return [*lines, left, *self.notes, ran]
+            line += " This value is a lower bound."
+        return line
+
+    def _certificate_line(self, percent: float) -> str:
+        if np.isinf(self.upper_bound):
+            return "This criterion has no certificate."
+        if self.value <= self.baseline:
+            claim = f"That is within {self.upper_bound - self.value:.6g}"
+        elif len(self.existing):
+            claim = f"The new sensors add at least {percent:g}%"
+        else:
+            claim = f"That is at least {percent:g}%"
+        quantity = self.quantity[0].lower() + self.quantity[1:]
+        line = f"{claim} of the best possible {quantity}: no plan exceeds {self.upper_bound:.6g}."
+        if percent < 90 and isinstance(self.objective, Determinantal) and not self.certified:
+            line += " `certify` may prove more."
+        return line
 
 
-def checked_bound(bound: Any, gains: np.ndarray, in_nats: bool = True) -> Any:
-    """A bound that is no less than the sum of the gains, if it was so but for rounding."""
+def checked_bound(bound: Value, gains: np.ndarray, criterion: Criterion) -> Value:
+    """Raise a bound to the sum of the gains, if nothing but rounding has left it below that."""
     value = gains.sum(axis=-1)
-    slack = 1e-13 * gains.shape[-1] * in_nats  # The logarithm of a ratio near 1 has this rounding.
-    if np.any(value - bound > 1e-8 * abs(gains).sum(axis=-1) + 1e-12 * abs(bound) + slack):
+    rounding = 1e-8 * abs(gains).sum(axis=-1) + 1e-12 * abs(bound)
+    if isinstance(criterion, Determinantal):  # The logarithm of a ratio near 1 keeps its rounding.
+        rounding += 1e-13 * gains.shape[-1]
+    if np.any(value - bound > rounding):
         raise InputError(
             "rounding has taken the plan's value past its own bound: the covariance is too near "
             "to singular, so add noise"

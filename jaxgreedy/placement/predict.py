@@ -1,6 +1,9 @@
 """`predict`: the field, rebuilt from the sensors' readings."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,58 +14,79 @@ from ..labelled import is_counting
 from ..runtime import memory
 from ..runtime.precision import with_x64
 from .covariance.posterior import Posterior
-from .covariance.selector import choose
+from .covariance.selector import select_solver
 from .models.matrix import ModelLike, as_model, is_stack
 from .models.model import Model
 from .problem import MAX_SENSORS
+from .sites.base import Sites
 from .sites.dimensions import time_dimension
-from .sites.labels import sources
+from .sites.grid import Grid
+from .sites.labels import align_indices
 from .sites.lookup import ABSENT
-from .sites.readings import with_labels
-from .sites.sites import Grid, Sites
+from .sites.readings import split_labels
 from .sites.subsets import SomeSites
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from xarray import DataArray
+
+Field: TypeAlias = "np.ndarray | DataFrame | DataArray"
 
 
 @with_x64
-def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[Any, Any]:
-    """The field's mean and standard deviation at every site, given readings at `indices`.
+def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[Field, Field]:
+    """Rebuild the field at every site from the readings of some sensors, by kriging.
 
-    `values` is (time, sensor), or (sensor,) for one time, with NaN for gaps. Both results are
-    (time, site), with NaN at sites that the model does not cover. Labelled values are matched to
-    the sensors by id or position. A DataFrame gives DataFrames, and a DataArray gives DataArrays.
+    For a `GaussianProcess` the results concern the field without the sensors' noise, and include
+    the error of a kriged mean. For other models they concern the readings themselves.
 
-    >>> mean, std = predict([[1.0, 0.6], [0.6, 1.0]], [0], [2.0])
-    >>> mean.round(3).tolist(), std.round(3).tolist()
-    ([2.0, 1.2], [0.0, 0.8])
+    Args:
+        model: a model or a covariance matrix, as for `place`.
+        indices: the sensors, named in any way that `place` takes.
+        values: their readings, as (time, sensor) or as (sensor,) for one time, with NaN for gaps.
+            Labelled values are matched to the sensors by id or position.
+
+    Returns:
+        The mean and the standard deviation, each (time, site), with NaN at sites that the model
+        does not cover. A DataFrame gives DataFrames, and a DataArray gives DataArrays.
+
+    Raises:
+        InputError: if a sensor is unknown, or the values do not match the sensors.
+        TooLarge: if the results would not fit in memory.
+
+    Example:
+        >>> mean, std = predict([[1.0, 0.6], [0.6, 1.0]], [0], [2.0])
+        >>> mean.round(3).tolist(), std.round(3).tolist()
+        ([2.0, 1.2], [0.0, 0.8])
     """
     model = as_model(model)
     if is_stack(model):
         raise InputError("predict takes one covariance, not a stack")
-    indices, places = model.locate("indices", indices)
-    k = check_integer("the number of sensors", len(places), 1, MAX_SENSORS)
+    indices, rows = model.locate("indices", indices)
+    k = check_integer("the number of sensors", len(rows), 1, MAX_SENSORS)
     array, time = _in_order(model.sites, indices, values)
     if array.ndim not in (1, 2) or array.shape[-1] != k:
         raise InputError(f"values must be (time, {k} sensors), not of shape {array.shape}")
-    (places, readings), n = _one_a_place(places, np.atleast_2d(array)), len(model.support)
+    (rows, readings), n = _averaged_over_twins(rows, np.atleast_2d(array)), len(model.support)
     job = f"predicting {len(readings):,} times at {n:,} sites"
     memory.require(48 * len(readings) * model.sites.size, job, "predict fewer times at once")
 
-    posterior = Posterior(choose(model, "auto", k, "columns"), places)
-    if (error := model.mean_error(places)) is not None:
-        posterior.doubt(error)
+    posterior = Posterior(select_solver(model, "auto", k, "columns"), rows)
+    if (error := model.mean_error(rows)) is not None:
+        posterior.add_mean_uncertainty(error)
     prior = np.broadcast_to(model.mean, n)
-    anomalies = np.nan_to_num(readings - prior[places])
+    anomalies = np.nan_to_num(readings - prior[rows])
     weights, std = np.empty_like(readings), np.empty((len(readings), n))
-    for times, root in posterior.patterns(readings):
-        weights[times] = anomalies[times] @ root.T @ root
-        std[times] = np.sqrt(posterior.variance(root))
-    mean = prior + posterior.fields(weights)
+    for times, whitening in posterior.by_gap_pattern(readings):
+        weights[times] = anomalies[times] @ whitening.T @ whitening
+        std[times] = np.sqrt(posterior.variance(whitening))
+    mean = prior + posterior.cross_covariance(weights)
     mean, std = (model.spread(field).reshape(*array.shape[:-1], -1) for field in (mean, std))
     return _labelled(model, values, time, mean), _labelled(model, values, time, std)
 
 
-def _in_order(sites: Sites, indices: np.ndarray, values: Any) -> tuple[np.ndarray, Any]:
-    """The values with a column for each sensor, and the dimension of their times."""
+def _in_order(sites: Sites, indices: np.ndarray, values: Any) -> tuple[np.ndarray, Hashable]:
+    """Return the values with a column for each sensor, and the dimension of their times."""
     time = None
     if hasattr(values, "dims"):
         time = time_dimension(values)
@@ -77,28 +101,28 @@ def _in_order(sites: Sites, indices: np.ndarray, values: Any) -> tuple[np.ndarra
         if snapshot.ndim == 1 and all(map(is_counting, along)):
             snapshot = None
     else:
-        array, snapshot = with_labels("values", values)
+        array, snapshot = split_labels("values", values)
         array = array.reshape(-1) if np.ndim(values) == 1 else array
     if snapshot is None:
         return array, time
-    source = sources(sites, "values", snapshot)[indices]
+    source = align_indices(sites, "values", snapshot)[indices]
     if (source == ABSENT).any():
         name = sites.name(indices[source.argmin()])
         raise InputError(f"the values have no column for the sensor {name!r}")
     return array[..., source], time
 
 
-def _one_a_place(places: np.ndarray, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Twins' readings are averaged."""
-    distinct, which = np.unique(places, return_inverse=True)
-    if len(distinct) == len(places):
-        return places, readings
+def _averaged_over_twins(rows: np.ndarray, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distinct, which = np.unique(rows, return_inverse=True)
+    if len(distinct) == len(rows):
+        return rows, readings
     members = which[:, None] == np.arange(len(distinct))
     with np.errstate(invalid="ignore"):
         return distinct, (np.nan_to_num(readings) @ members) / (1.0 * ~np.isnan(readings) @ members)
 
 
-def _labelled(model: Model, values: Any, time: Any, field: np.ndarray) -> Any:
+def _labelled(model: Model, values: Any, time: Hashable, field: np.ndarray) -> Field:
+    """Give a field the kind of labels that the values came with."""
     sites = model.sites
     if hasattr(values, "columns"):
         return type(values)(field, index=values.index, columns=sites.ids)
@@ -116,14 +140,16 @@ def _labelled(model: Model, values: Any, time: Any, field: np.ndarray) -> Any:
 
 
 @with_x64
-def variance_left(model: Model, places: np.ndarray) -> np.ndarray:
-    """At each place of the support, given sensors at some."""
-    posterior = Posterior(choose(model, "auto", len(places), "columns"), places)
-    return posterior.variance(posterior.root())
+def variance_left(model: Model, rows: np.ndarray) -> np.ndarray:
+    """Return the variance at each of the model's rows, given sensors at some."""
+    posterior = Posterior(select_solver(model, "auto", len(rows), "columns"), rows)
+    return posterior.variance(posterior.whitening())
 
 
 @with_x64
-def error_left(model: Model, places: np.ndarray, share: np.ndarray) -> float:
-    covariance, share = choose(model, "auto", len(places), "columns").for_mean(share, places)
-    posterior = Posterior(covariance, places)
-    return float(np.sqrt(share @ posterior.variance(posterior.root())))
+def error_left(model: Model, rows: np.ndarray, site_weights: np.ndarray) -> float:
+    """Return the root of the weighted mean of `variance_left`. Of many sites, it takes a sample."""
+    covariance = select_solver(model, "auto", len(rows), "columns")
+    covariance, site_weights = covariance.for_averaging(site_weights, rows)
+    posterior = Posterior(covariance, rows)
+    return float(np.sqrt(site_weights @ posterior.variance(posterior.whitening())))

@@ -1,5 +1,7 @@
 """`retire`: which stations to close with the least loss."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,27 +12,38 @@ from ..checks import check_integer, check_positive
 from ..errors import InputError
 from ..results import Result, Table, plain
 from ..runtime.precision import with_x64
-from .covariance.selector import choose
-from .covariance.stations import among
+from .covariance.selector import select_solver
+from .covariance.stations import among_stations
 from .models.matrix import ModelLike, as_model, is_stack
 from .models.model import Model
-from .problem import SLACK, Problem
+from .problem import SLACK, Problem, checked_costs
 from .search.closing import Closing
-from .sites.labels import PerSite, per_site
+from .sites.labels import PerSite, align_values
 from .sites.subsets import SomeSites
 
-MAX_STATIONS = 4000
+MAX_STATIONS = 4000  # The time grows as their cube, and is minutes here.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Closures(Result):
-    """`error` is the root of the mean variance left in the field, after each closure."""
+    """The stations to close, and what their loss does to the error.
 
-    closed: np.ndarray  # indices, in the order in which to close them
+    The error is the root of the mean variance left in the field, in the readings' units.
+
+    Attributes:
+        closed: the stations' indices, in the order in which to close them.
+        kept: the indices of those that stay.
+        error: the error after each closure.
+        before: the error with every station.
+        saved: the costs of the stations closed so far, after each closure, if costs were given.
+        model: the model.
+    """
+
+    closed: np.ndarray
     kept: np.ndarray
     error: np.ndarray
-    before: float  # with every station
-    saved: np.ndarray | None  # the costs of those closed so far
+    before: float
+    saved: np.ndarray | None
     model: Model
 
     exported = ("closed", "sites", "kept", "error", "loss", "before", "saved")
@@ -41,7 +54,8 @@ class Closures(Result):
         return np.diff(self.error, prepend=self.before)
 
     @property
-    def sites(self) -> Any:
+    def sites(self) -> list[Any] | np.ndarray:
+        """The closed stations' ids, else their coordinates, else their indices."""
         return self.model.sites.labels(self.closed)
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,53 +92,60 @@ def retire(
     weights: PerSite | None = None,
     solver: str = "auto",
 ) -> Closures:
-    """Choose stations to close: backward greedy on the variance, then swaps until none helps.
+    """Choose the stations whose closing adds least to the error.
+
+    The method is backward greedy on the variance, and then swaps until none helps.
 
     Args:
+        model: a model or a covariance matrix, as for `place`.
         existing: the network. By default, the sites that still reported when the record ended.
-        count: the number to close.
+        count: the number of stations to close.
         keep: stations that must stay.
-        costs: what closing each saves. With `savings`, close enough to save that, not a count.
-        weights: where accuracy matters, as for `place`.
+        costs: what closing each station saves.
+        savings: in place of a count, what the closures must save together.
+        weights: how much accuracy matters at each site, as for `place`.
+        solver: as for `place`.
 
-    >>> retire([[1.0, 0.9, 0.0], [0.9, 1.0, 0.0], [0.0, 0.0, 1.0]], [0, 1, 2], 1, keep=[0]).closed
-    array([1])
+    Returns:
+        `Closures`, with the stations in the order in which to close them.
+
+    Raises:
+        InputError: if the count or the savings cannot be met, or there are over 4000 stations.
+
+    Example:
+        >>> covariance = [[1.0, 0.9, 0.0], [0.9, 1.0, 0.0], [0.0, 0.0, 1.0]]
+        >>> retire(covariance, [0, 1, 2], count=1, keep=[0]).closed.tolist()
+        [1]
     """
     if is_stack(model := as_model(model)):
         raise InputError("retire takes one covariance, not a stack")
     if (existing := model.reporting if existing is None else existing) is None:
         raise InputError("this model has no record to tell its stations by: give existing")
-    indices, places = model.sensors("existing", existing)
-    check_integer("the number of stations", len(places), 1, MAX_STATIONS)
-    staying = model.sensors("keep", keep)
-    if (strays := staying[0][~np.isin(staying[1], places)]).size:
+    indices, rows = model.sensors("existing", existing)
+    check_integer("the number of stations", len(rows), 1, MAX_STATIONS)
+    staying, staying_rows = model.sensors("keep", keep)
+    if (strays := staying[~np.isin(staying_rows, rows)]).size:
         raise InputError(f"keep: site {model.sites.name(strays[0])} is not an existing station")
-    closable = ~np.isin(places, staying[1])
-    prices = None if costs is None else _prices(model, costs, indices, closable)
+    closable, prices = ~np.isin(rows, staying_rows), None
+    if costs is not None:
+        by_site = align_values(model.sites, "costs", costs, reach=0.5)
+        prices = checked_costs(model.sites, by_site, indices, closable)
     if (count is None) == (savings is None) or (savings is not None and prices is None):
         raise InputError("give either the number of stations to close, or costs and the savings")
     if savings is None:
         count = check_integer("the number to close", count, 1, int(closable.sum()))
     elif prices is not None and check_positive("savings", savings) > prices.sum() * (1 + SLACK):
         raise InputError(f"closing every station that may close saves only {prices.sum():g}")
-
     if model.sites.lon_lat:
-        model.require_informative(len(places))
-    problem = Problem.given(model, places, weights)
-    covariance = choose(model, solver, len(places), "columns")
-    field, share = covariance.for_mean(problem.site_weights, places)
-    closing = Closing(among(field, places, share), problem, closable, prices, savings)
+        model.require_informative(len(rows))
+
+    problem = Problem.given(model, rows, weights)
+    covariance = select_solver(model, solver, len(rows), "columns")
+    field, site_weights = covariance.for_averaging(problem.site_weights, rows)
+    closing = Closing(among_stations(field, rows, site_weights), problem, closable, prices, savings)
     closed, losses = closing.close(count)
-    prior = share @ field.field_variances()
-    left = np.maximum(prior - closing.explained + np.cumsum([0, *losses]), 0)
+    before = site_weights @ field.field_variances() - closing.explained
+    errors = np.sqrt(np.maximum(before + np.cumsum([0, *losses]), 0))
     saved = None if prices is None else prices[closed].cumsum()
-    kept, errors = np.delete(indices, closed), np.sqrt(left)
+    kept = np.delete(indices, closed)
     return Closures(indices[closed], kept, errors[1:], float(errors[0]), saved, model)
-
-
-def _prices(model: Model, costs: PerSite, indices: np.ndarray, closable: np.ndarray) -> np.ndarray:
-    prices = np.where(closable, per_site(model.sites, "costs", costs, reach=0.5)[indices], 0)
-    if not (prices >= 0).all():
-        name = model.sites.name(indices[np.argmin(prices >= 0)])
-        raise InputError(f"the cost of site {name} is missing or negative")
-    return prices

@@ -1,92 +1,90 @@
-"""The path from a checked problem to a plan."""
+"""The path from a checked problem to a plan: select a solver, run greedy, refine, and certify."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from ..errors import InputError
 from ..runtime import backend
-from ..runtime.parallel import run_in_background
 from .covariance.covariance import Covariance
-from .covariance.selector import choose
-from .criteria.criterion import Criterion
+from .covariance.selector import select_solver
+from .criteria import Criterion, MutualInformation
+from .criteria.information import has_become_entropy
+from .criteria.optional import Determinantal, HasCeilings, gains_in_turn
 from .plan import Plan, checked_bound
 from .problem import Problem
-from .search.driver import Driver, Found
-from .search.spread import Spread
+from .search.driver import Driver
+from .search.refinement import Placement, Refinement
 
-Valued = tuple[np.ndarray, np.ndarray]  # places, and the gain of each in turn
-
-
-def covariance_for(problem: Problem, criterion: Criterion) -> Covariance:
-    return choose(problem.model, problem.solver, problem.sensors, criterion.uses)
+_LIKE_ENTROPY = (
+    "On sites this dense MI has become entropy, which favours edges. For the least error, use the "
+    "variance criterion, refined."
+)
 
 
 def solve(
     problem: Problem, criterion: Criterion, refine: bool, covariance: Covariance | None = None
 ) -> Plan:
+    """Return the plan for a problem. Several plans may share a `covariance`."""
     # Independent sites still have an entropy and a variance, but on the Earth they are a slip.
     if criterion.uses == "inverse" or problem.model.sites.lon_lat:
         problem.model.require_informative(problem.k)
-    covariance = covariance or covariance_for(problem, criterion)
-    driver = Driver(criterion, criterion.view(covariance, problem), problem)
-    offset = criterion.offset(covariance, problem)
+    if covariance is None:
+        covariance = select_solver(problem.model, problem.solver, problem.sensors, criterion.uses)
+    driver = Driver(criterion, covariance, problem)
+    refinement = Refinement(criterion, covariance, problem) if refine else None
 
-    def valued(found: Found) -> Valued:
-        if found.gains is None or not driver.exact:
-            return found.places, criterion.gains(covariance, problem, found.places)
-        return found.places, found.gains + offset
+    network = driver.greedy()
+    rows = driver.rows(network)
+    offset = criterion.offset(covariance, problem) if isinstance(criterion, Determinantal) else 0.0
+    if driver.exact:
+        placement = Placement(rows, driver.gains(network) + offset)
+    else:
+        placement = Placement(rows, gains_in_turn(criterion, covariance, problem, rows))
+    if refinement is not None:
+        placement = refinement.improve(placement, network, driver)
 
-    def best(*options: Valued) -> Valued:
-        return max(options, key=lambda option: option[1].sum())
-
-    def swapped(view: Covariance, start: Valued) -> Valued:
-        own = driver if view is driver.covariance else Driver(criterion, view, problem)
-        return best(start, valued(own.swapped(start[0])))
-
-    def evenly() -> np.ndarray | None:
-        return Spread(problem).best() if problem.model.sites.axis_names else None
-
-    # Swaps move one sensor at a time, and so may stop short of a plain even spread.
-    even = run_in_background(evenly) if refine and criterion.covering else None
-    found = best(*map(valued, driver.place(refine)))
-    if even:
-        places = even.result()
-        spread = found if places is None else best(found, valued(Found(places, None)))
-        if driver.exact:
-            found = found if spread is found else swapped(driver.covariance, spread)
-        for fineness in () if driver.exact else (1, 2):  # a sample closes in on the sensors
-            found = spread = swapped(covariance.for_variance(problem, spread[0], fineness), spread)
-    places, gains = found
-    bounds = driver.bounds[: problem.k] + offset * (
-        len(problem.existing) + np.arange(problem.k) + 1
-    )
-    plan = plan_of(problem, criterion, covariance, places, gains, bounds)
+    counts = len(problem.existing) + 1 + np.arange(problem.k)
+    bounds = driver.bounds[: problem.k] + offset * counts
+    like_entropy = isinstance(criterion, MutualInformation) and has_become_entropy(covariance)
     return replace(
-        plan, exact=driver.exact, refined=bool(refine), notes=criterion.notes(covariance, problem)
+        make_plan(problem, criterion, covariance, placement, bounds),
+        exact=driver.exact,
+        refined=bool(refine),
+        notes=(_LIKE_ENTROPY,) if like_entropy else (),
     )
 
 
-def plan_of(
+def make_plan(
     problem: Problem,
     criterion: Criterion,
     covariance: Covariance,
-    places: np.ndarray,
-    gains: np.ndarray,
+    placement: Placement,
     bounds: np.ndarray,
 ) -> Plan:
-    fixed = len(problem.existing)
-    bounds = np.minimum(bounds, criterion.ceilings(covariance, problem)[fixed:])
+    """Return a placement as a plan, given bounds for 1, 2 and so on up to k new sensors."""
+    (rows, gains), fixed = placement, len(problem.existing)
+    if isinstance(criterion, HasCeilings):
+        bounds = np.minimum(bounds, criterion.ceilings(covariance, problem)[fixed:])
     bound = bounds[-1] if problem.budget is None else bounds.max()
     return Plan(
-        indices=problem.indices[places[fixed:]],
+        indices=problem.indices[rows[fixed:]],
         gains=gains[fixed:],
         value=float(gains.sum()),
-        upper_bound=float(checked_bound(bound, gains, criterion.determinantal)),
-        bounds=bounds[: len(places) - fixed],
+        upper_bound=float(checked_bound(bound, gains, criterion)),
+        bounds=bounds[: len(rows) - fixed],
         solver=covariance.name,
         baseline=float(gains[:fixed].sum()),
-        cost=None if problem.costs is None else float(problem.costs[places[fixed:]].sum()),
+        cost=None if problem.costs is None else float(problem.costs[rows[fixed:]].sum()),
         device=backend.device_name(),
         objective=criterion,
         problem=problem,
     )
+
+
+def require_use_of_weights(problem: Problem, criterion: Criterion) -> None:
+    """Refuse weights that the criterion would ignore."""
+    if problem.weighted and not criterion.weighted:
+        raise InputError(
+            f"the {criterion.name} criterion cannot use weights: choose variance, or compare"
+        )

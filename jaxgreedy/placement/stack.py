@@ -1,7 +1,6 @@
 """Placing on a stack of covariance matrices. Plain greedy MI is one vmapped kernel."""
 
 from dataclasses import replace
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +12,6 @@ from ..errors import InputError
 from ..runtime import backend, memory
 from ..runtime.compiled import jit
 from ..runtime.threads import one_at_a_time
-from .bounds.hadamard import tighten
 from .covariance import dense
 from .covariance.covariance import require_definite
 from .covariance.elimination import Shifted
@@ -31,25 +29,42 @@ from .solve import solve
 def greedy(
     matrix: Float[Array, "n n"], allowed: Bool[Array, " n"], k: int
 ) -> tuple[Array, Array, Array, Array]:
-    """Greedy MI on one covariance: the picks, their gains, the bounds and S[y,y] P[y,y].
+    """Run Algorithm 1 of Krause et al. (2008) on one covariance matrix.
 
-    It is pure, for `jit` and `vmap`, and needs 64-bit mode.
+    It is pure, for `jit` and `vmap`, and needs 64-bit mode. It checks nothing: a matrix that is not
+    positive definite gives NaN.
+
+    Args:
+        matrix: the covariance S of the readings, noise included.
+        allowed: true for the sites that may take a sensor.
+        k: the number of sensors, which is static.
+
+    Returns:
+        The picks; their gains; bounds on the MI of any 1, 2 and so on up to k sensors; and
+        S[y,y] P[y,y] at each site, where P is the inverse, which shows how ill-conditioned S is.
+
+    Example:
+        >>> matrix = np.array([[1.0, 0.6, 0.0], [0.6, 1.0, 0.6], [0.0, 0.6, 1.0]])
+        >>> with jax.enable_x64(True):
+        ...     jax.jit(greedy, static_argnums=2)(matrix, np.ones(3, bool), 1)[0].tolist()
+        [1]
     """
-    inverse = dense.gram(dense.inverse_root(matrix, jnp.zeros(1)))
+    inverse = dense.gram(dense.inverse_factor(matrix, jnp.zeros(1)))
     s, p = (Shifted(dense.Stored(m), m.diagonal()) for m in (matrix, inverse))
     search = Search(MutualInformation(matrix=s, precision=p, ceiling=p.diagonal), Rules(allowed))
 
     def step(carried: tuple[Network, Array], _: None) -> tuple[tuple[Network, Array], None]:
         network = Greedy().step(search, carried[0], None, True)[0]
-        return (network, tighten(search.criterion, search.rules, network, carried[1])), None
+        return (network, search.tighten(network, carried[1])), None
 
     network = search.empty(k)
-    bounds = tighten(search.criterion, search.rules, network, jnp.full(k, jnp.inf))
+    bounds = search.tighten(network, jnp.full(k, jnp.inf))
     network, bounds = lax.scan(step, (network, bounds), length=k)[0]
     return network.cells, network.gains, bounds, s.diagonal * p.diagonal
 
 
 def place_stack(problem: Problem, criterion: Criterion, refine: bool) -> Plan:
+    """Return the plans for a stack as one, with a leading axis."""
     if problem.budget is not None:
         raise InputError("a budget gives plans of different lengths: place each matrix on its own")
     assert isinstance(problem.model, Matrix)
@@ -65,7 +80,7 @@ def place_stack(problem: Problem, criterion: Criterion, refine: bool) -> Plan:
         indices=sites,
         gains=gains,
         value=baseline + gains.sum(axis=1),
-        upper_bound=checked_bound(bounds[:, -1], np.c_[baseline, gains], criterion.determinantal),
+        upper_bound=checked_bound(bounds[:, -1], np.c_[baseline, gains], criterion),
         bounds=bounds,
         solver="dense",
         exact=True,
@@ -85,8 +100,10 @@ def _all_at_once(stack: np.ndarray, allowed: np.ndarray, k: int) -> list[np.ndar
         size * each, f"a covariance of {stack.shape[1]:,} sites", "place each alone", room
     )
 
-    def chunk(start: int) -> Any:
-        return jax.device_get(_each(stack[np.arange(start, start + size) % len(stack)], allowed, k))
+    def chunk(start: int) -> tuple[np.ndarray, ...]:
+        return jax.device_get(
+            _greedy_on_each(stack[np.arange(start, start + size) % len(stack)], allowed, k)
+        )
 
     parts = zip(*(chunk(start) for start in range(0, len(stack), size)), strict=True)
     *found, condition = (np.concatenate(part)[: len(stack)] for part in parts)
@@ -96,5 +113,5 @@ def _all_at_once(stack: np.ndarray, allowed: np.ndarray, k: int) -> list[np.ndar
 
 @one_at_a_time
 @jit(static_argnames="k")
-def _each(stack: Array, allowed: Array, k: int) -> tuple[Array, ...]:
+def _greedy_on_each(stack: Array, allowed: Array, k: int) -> tuple[Array, ...]:
     return jax.vmap(lambda matrix: greedy(matrix, allowed, k))(stack)

@@ -57,7 +57,7 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = DEFAULT_UNIT) -> Axe
         _Markers("existing", plan.existing, "white", "s"),
         _Markers("new sensor", plan.indices, _RED, "^"),
     ]
-    return _draw_network(plan.model, plan.places, markers, ax, unit)
+    return _draw_network(plan.model, plan.rows, markers, ax, unit)
 
 
 def closures(result: Closures, ax: Axes | None = None, unit: str = DEFAULT_UNIT) -> Axes:

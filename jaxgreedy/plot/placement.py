@@ -39,7 +39,7 @@ def curve(result: Plan | Guarantee, ax: Axes | None = None) -> Axes:
     bounds = np.atleast_2d(plan.bounds).mean(axis=0)
     k = np.arange(1, len(values) + 1)
 
-    name = plan.objective.described(plan.problem).lower()
+    name = plan.quantity.lower()
     ax = _against_count(ax, f"{name} ({plan.objective.unit})")
     dash = "_" if len(k) == 1 else ""  # A line through one point would not show.
     ax.plot(k, bounds, "--", color="C1", marker=dash, label="certificate: no plan is above")

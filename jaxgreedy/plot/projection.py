@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
 from ..placement.models.model import Model
+from ..placement.sites.base import Sites
+from ..placement.sites.grid import Grid
 from ..placement.sites.joined import Joined
-from ..placement.sites.sites import Grid, Sites, western_edge
-from ..placement.sites.weights import edges_of
+from ..placement.sites.sphere import western_edge
+from ..placement.sites.weights import cell_edges
 
 _MAX_DOTS = 3000  # More scattered sites than this are averaged into square bins.
 _MAX_BINS = 600
@@ -91,7 +93,7 @@ class Projection:
         y, y_indices = _sort_and_thin(grid.axes[y_axis])
         cells = np.moveaxis(values.reshape(grid.shape), (x_axis, y_axis), (0, 1))
         cells = cells[np.ix_(x_indices, y_indices)].reshape(len(x), len(y), -1)
-        return [edges_of(x), edges_of(y)], np.ma.masked_invalid(cells).mean(axis=2)
+        return [cell_edges(x), cell_edges(y)], np.ma.masked_invalid(cells).mean(axis=2)
 
     def _unwrap(self, x: np.ndarray) -> np.ndarray:
         """Shift longitudes so that a region across the date line is in one piece."""

@@ -125,8 +125,8 @@ def test_a_comparison_keeps_the_constraints_and_variance_wins():
     assert list(shown.plans) == ["mi", "entropy", "variance", "spread", "random"]
     for name, plan in shown.plans.items():
         assert allowed[plan.indices].all() and costs[plan.indices].sum() <= 12
-        assert pdist(model.sites.positions(plan.places).T).min() >= 0.15
-        assert shown.error[name] == pytest.approx(error(S, plan.places, 0.1))
+        assert pdist(model.sites.positions(plan.rows).T).min() >= 0.15
+        assert shown.error[name] == pytest.approx(error(S, plan.rows, 0.1))
     assert min(shown.error, key=shown.error.get) == "variance"
 
 

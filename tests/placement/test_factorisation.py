@@ -5,21 +5,24 @@ import pytest
 
 import jaxgreedy as jg
 from jaxgreedy.placement.bounds import factorisation, working_set
+from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
 
+@with_x64
 def test_it_is_the_determinant_at_a_set_and_concave_between():
     random = np.random.default_rng(0)
     for _ in range(50):
         K, k = literal.random_covariance(random, 8), int(random.integers(1, 7))
-        chosen = random.permutation(8)[:k]
-        at_set = factorisation.tangent(K, np.isin(np.arange(8), chosen) * 1.0, k)
+        relaxed, chosen = factorisation.Relaxed(K, k), random.permutation(8)[:k]
+        at_set = relaxed(np.isin(np.arange(8), chosen) * 1.0)
         assert at_set.value == pytest.approx(
             np.linalg.slogdet(K[np.ix_(chosen, chosen)] + np.eye(k))[1]
         )
         x, y = random.random((2, 8)) ** 3
-        here, there = factorisation.tangent(K, x, k), factorisation.tangent(K, y, k)
-        assert there.value <= here.value + here.slope @ (y - x) + 1e-9
+        here, there, nearby = relaxed(x), relaxed(y), relaxed(x + 1e-7 * y)
+        assert there.value <= here.value + here.gradient @ (y - x) + 1e-9
+        assert (nearby.value - here.value) / 1e-7 == pytest.approx(here.gradient @ y, rel=1e-4)
 
 
 @pytest.mark.parametrize("whole", [250, 0])
@@ -50,7 +53,8 @@ def test_the_bound_is_never_under_the_optimum(monkeypatch, solver, criterion, wh
             if not budget or costs[list(s)].sum() <= 2.5
         ]
         # Under a budget, entropy is counted above that of noise.
-        each = (literal.value(criterion, S, plan.places) - plan.value) / len(plan.places)
+        least = 1 / np.linalg.inv(S).diagonal().max() if solver == "matrix" else np.min(noise)
+        each = np.log(2 * np.pi * np.e * least) / 2 if budget and criterion == "entropy" else 0
         optimum = max(
             literal.value(criterion, S, [*built, *s]) - each * (len(built) + len(s))
             for s in feasible

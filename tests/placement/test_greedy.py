@@ -113,14 +113,17 @@ def test_a_grid_needs_no_noise_if_it_is_well_conditioned():
 def test_both_inverse_roots_agree():
     S = literal.random_covariance(np.random.default_rng(0), 30)
     with jax.enable_x64(True):
-        roots = dense.inverse_root(S, np.array([0.5])), dense._on_lapack(S, np.full(30, 0.5), False)
+        roots = (
+            dense.inverse_factor(S, np.array([0.5])),
+            dense._invert_on_host(S, np.full(30, 0.5), False),
+        )
     for root in map(np.asarray, roots):
         np.testing.assert_allclose(root.T @ root @ (S + 0.5 * np.eye(30)), np.eye(30), atol=1e-9)
 
 
 def test_ties_go_to_the_farthest_and_then_the_first():
     lonely = jg.GaussianProcess(jg.Grid(np.arange(16), np.arange(16)), jg.RBF(0.01), 0.1)
-    assert jg.place(lonely, 5).indices.tolist() == [0, 255, 15, 240, 119]
+    assert jg.place(lonely, 5, "entropy").indices.tolist() == [0, 255, 15, 240, 119]
     assert jg.place(np.eye(6), 3).indices.tolist() == [0, 1, 2]
 
 
@@ -150,7 +153,7 @@ def test_mi_returns_to_zero_and_the_peak_is_reported():
 
 def test_masked_indices_are_positions_in_the_full_grid():
     mask = np.random.default_rng(0).random((6, 5)) < 0.7
-    model = jg.GaussianProcess(jg.Grid(np.arange(6), np.arange(5), mask), jg.RBF(1.5), 0.1)
+    model = jg.GaussianProcess(jg.Grid(np.arange(6), np.arange(5), mask=mask), jg.RBF(1.5), 0.1)
     plan = jg.place(model, 4)
     np.testing.assert_allclose(plan.sites, np.column_stack(np.unravel_index(plan.indices, (6, 5))))
     assert mask.ravel()[plan.indices].all()

@@ -212,3 +212,9 @@ def test_a_fine_map_of_weights_is_averaged_over_each_cell():
     towns[0, 0], towns[5, 3] = 1, 3  # Neither is the pixel at its cell's centre.
     weights = mean_weights(jg.Grid([0, 3], [0, 3]), np.arange(4), towns)
     np.testing.assert_allclose(weights, [0.25, 0, 0, 0.75])
+
+
+@pytest.mark.parametrize("mask", [None, [True, False], np.eye(2, dtype=bool), np.eye(2)])
+def test_a_mask_in_the_place_of_an_axis_is_refused(mask):
+    with pytest.raises(jg.InputError, match="as mask="):
+        jg.Grid([0, 1], [0, 1], mask)

@@ -255,7 +255,7 @@ def test_every_kernel_has_a_finite_gradient_in_its_positions_and_its_own_numbers
 def make_models():
     sites, readings, S = record(12, 20)
     table = pd.DataFrame(np.add(sites.axes.T, [8, 50]), range(1, 13), ["lon", "lat"])
-    grid = jg.Grid(8 + AXIS, 50 + AXIS, np.add.outer(AXIS, AXIS) < 1.5, geographic=True)
+    grid = jg.Grid(8 + AXIS, 50 + AXIS, mask=np.add.outer(AXIS, AXIS) < 1.5, geographic=True)
     fitted = jg.fit(table, readings + np.arange(12), covariates=np.arange(12.0) ** 1.1)
     yield "fitted", fitted.extend(grid, covariates=np.arange(36.0).reshape(6, 6), noise=0.3)
     yield "localised", jg.empirical(readings, sites=table)

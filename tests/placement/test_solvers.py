@@ -13,7 +13,7 @@ COAST = np.hypot(*np.meshgrid(AXIS - 0.3, AXIS)) > 0.3
 
 @pytest.mark.parametrize(("length", "noise"), [(0.05, 0.01), (0.3, 0.01), (0.05, 1), (0.3, 1)])
 def test_local_is_nearly_exact_and_its_value_is_a_lower_bound(length, noise):
-    model = jg.GaussianProcess(jg.Grid(AXIS, AXIS, COAST), jg.Matern32(length), noise)
+    model = jg.GaussianProcess(jg.Grid(AXIS, AXIS, mask=COAST), jg.Matern32(length), noise)
     local, exact = jg.place(model, 20, solver="local"), jg.place(model, 20)
     true = jg.score(model, local.indices)
     assert (exact.solver, exact.exact, local.exact) == ("dense", True, False)
@@ -25,9 +25,9 @@ def test_local_is_nearly_exact_and_its_value_is_a_lower_bound(length, noise):
 @pytest.mark.parametrize(
     ("grid", "length"),
     [
-        (jg.Grid(AXIS, 1.37 * AXIS, COAST), 0.1),
+        (jg.Grid(AXIS, 1.37 * AXIS, mask=COAST), 0.1),
         (jg.Grid(np.arange(0, 360, 9), np.linspace(-90, 90, 26), geographic=True), 2000),
-        (jg.Grid(70 * AXIS, 40 + 31 * AXIS, COAST, geographic=True), 300),
+        (jg.Grid(70 * AXIS, 40 + 31 * AXIS, mask=COAST, geographic=True), 300),
     ],
 )
 def test_stencils_find_the_neighbours_that_a_search_does(grid, length):
@@ -53,7 +53,7 @@ def test_sampled_variance_reports_its_true_value(monkeypatch):
 
 
 def test_auto_goes_by_the_problem_and_never_by_free_memory(monkeypatch):
-    model = jg.GaussianProcess(jg.Grid(AXIS, AXIS, COAST), jg.Matern32(0.1), 0.1)
+    model = jg.GaussianProcess(jg.Grid(AXIS, AXIS, mask=COAST), jg.Matern32(0.1), 0.1)
     axis = np.linspace(0, 1, 120)
     larger = jg.GaussianProcess(jg.Grid(axis, axis), jg.Matern32(0.1), 0.1)
     free = jg.place(larger, 20)

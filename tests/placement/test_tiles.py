@@ -15,8 +15,8 @@ MODELS = {
     "grid": jg.GaussianProcess(jg.Grid(AXIS, AXIS), jg.RBF(0.25), 0.1),
     "uneven": jg.GaussianProcess(jg.Grid(UNEVEN, AXIS), jg.RBF([0.12, 0.02], 3.0), 1e-5),
     "solid": jg.GaussianProcess(jg.Grid(AXIS[::8], AXIS, AXIS[::8]), jg.RBF(0.4), 0.01),
-    "masked": jg.GaussianProcess(jg.Grid(AXIS, AXIS, SEA), jg.Matern32(0.1), 0.1),
-    "all ties": jg.GaussianProcess(jg.Grid(AXIS, AXIS, SEA), jg.Matern52(0.003), 0.1),
+    "masked": jg.GaussianProcess(jg.Grid(AXIS, AXIS, mask=SEA), jg.Matern32(0.1), 0.1),
+    "all ties": jg.GaussianProcess(jg.Grid(AXIS, AXIS, mask=SEA), jg.Matern52(0.003), 0.1),
 }
 
 

@@ -9,11 +9,11 @@ from ...checks import check_choice
 from ...errors import InputError
 from ...io.fields.maps import is_vector
 from ...io.matrices import BINARY
-from ...io.source import Form, reading
+from ...io.source import ReadOptions, reading
 from ...io.tables import sheet
 from ...io.tables.cells import is_number
 from ...io.tables.columns import Columns, has_sites
-from ...placement.sites.names import usual
+from ...placement.sites.names import find_name
 
 _NETCDF_ENDINGS = (".nc", ".nc4")
 _NETCDF_SIGNATURES = (b"CDF", b"\x89HDF")
@@ -45,7 +45,7 @@ def named_columns(columns: Columns) -> dict[str, str | None]:
     }
 
 
-def detect_content(path: Path, form: Form, columns: Columns) -> Content:
+def detect_content(path: Path, form: ReadOptions, columns: Columns) -> Content:
     """Tell what a file holds. `--format` decides, then the file's name, and then its start."""
     formats = ("netcdf", "covariance", *sheet.FORMATS)
     format = check_choice("--format", form.format or "auto", formats)
@@ -65,7 +65,7 @@ def detect_content(path: Path, form: Form, columns: Columns) -> Content:
     return Content.TEXT_COVARIANCE if top and _is_matrix(top, columns) else Content.TABLE
 
 
-def is_site_table(path: Path, others: list[Path], form: Form, columns: Columns) -> bool:
+def is_site_table(path: Path, others: list[Path], form: ReadOptions, columns: Columns) -> bool:
     """Tell whether the first file is a table of sites, and not one more file of readings."""
     if not others or path == others[0]:
         return True
@@ -79,7 +79,7 @@ def is_site_table(path: Path, others: list[Path], form: Form, columns: Columns) 
 
 def _is_matrix(top: sheet.Sheet, columns: Columns) -> bool:
     """Tell whether rows have no coordinates, and are numbers that could make a square."""
-    if has_sites(top, columns) or any(usual("x", row) for row in top.rows[:_HEADER_ROWS]):
+    if has_sites(top, columns) or any(find_name("x", row) for row in top.rows[:_HEADER_ROWS]):
         return False
     last = top.rows[-1]
     numeric_rows = sum(is_number(row[-1]) for row in top.rows)
@@ -87,7 +87,7 @@ def _is_matrix(top: sheet.Sheet, columns: Columns) -> bool:
     return numeric_rows <= len(last) + 1 and all(is_number(cell) for cell in last[1:])
 
 
-def _read_top(path: Path, form: Form) -> sheet.Sheet | None:
+def _read_top(path: Path, form: ReadOptions) -> sheet.Sheet | None:
     """Read the first rows, if they can be had. If not, the file's reader will say why."""
     with suppress(InputError), reading(path), warnings.catch_warnings(action="ignore"):
         if sheet.is_workbook(path, form):

@@ -11,15 +11,15 @@ from ...errors import InputError
 from ...io.fields.maps import is_vector, read_map, read_region
 from ...io.matrices import read_covariance
 from ...io.output import FORMATS
-from ...io.source import Form, reading, refuse_unused
+from ...io.source import ReadOptions, reading, refuse_unused
 from ...io.tables.cells import is_number
 from ...io.tables.columns import Columns
 from ...io.tables.stations import read_stations
 from ...placement.models.model import Model
-from ...placement.sites import gis
+from ...placement.sites.base import Sites
+from ...placement.sites.crs import parse_crs
 from ...placement.sites.labels import PerSite
 from ...placement.sites.readings import as_readings
-from ...placement.sites.sites import Sites
 from ..common import check_outputs, tell
 from .detection import Content, detect_content, is_site_table, named_columns
 from .options import FieldOptions, FileOptions, SourceOptions
@@ -139,13 +139,13 @@ def _read(sources: SourceOptions, files: FileOptions, columns: Columns) -> Input
     return _read_tables(arguments, readings, form, files, columns)
 
 
-def _form_of_first(files: FileOptions, may_have_two: bool) -> Form:
+def _form_of_first(files: FileOptions, may_have_two: bool) -> ReadOptions:
     """Return how to open the first file. A second value of an option is for the readings."""
     given = {"format": files.format, "encoding": files.encoding, "sheet": files.sheet}
     for name, values in given.items():
         if values and len(values) > (2 if may_have_two else 1):
             raise InputError(f"--{name} is given once, or for the sites and then the readings")
-    return Form(**{name: values[0] for name, values in given.items() if values})
+    return ReadOptions(**{name: values[0] for name, values in given.items() if values})
 
 
 def _read_netcdf(paths: list[Path], files: FileOptions, columns: Columns) -> Inputs:
@@ -163,12 +163,12 @@ def _read_netcdf(paths: list[Path], files: FileOptions, columns: Columns) -> Inp
     with reading(paths[0]):
         readings, sites = as_readings(values)
     if columns.crs is not None:
-        sites.crs = gis.system(columns.crs).to_wkt()
+        sites.crs = parse_crs(columns.crs).to_wkt()
     unit = str(values.attrs.get("units", Inputs.unit))
     return Inputs(sites, readings, unit=unit, summary=values.attrs["summary"])
 
 
-def _read_covariance(path: Path, form: Form, files: FileOptions, columns: Columns) -> Inputs:
+def _read_covariance(path: Path, form: ReadOptions, files: FileOptions, columns: Columns) -> Inputs:
     _refuse_other_options("a covariance", _COVARIANCE_OPTIONS, files, columns)
     covariance: Any = read_covariance(  # The reader adds a summary to the model.
         path,
@@ -182,7 +182,11 @@ def _read_covariance(path: Path, form: Form, files: FileOptions, columns: Column
 
 
 def _read_tables(
-    arguments: list[Path], readings: list[Path], form: Form, files: FileOptions, columns: Columns
+    arguments: list[Path],
+    readings: list[Path],
+    form: ReadOptions,
+    files: FileOptions,
+    columns: Columns,
 ) -> Inputs:
     refuse_unused("a table", mask=files.mask)
     # After `--readings *.csv`, the shell leaves all files but the first among the arguments.

@@ -11,10 +11,13 @@ from ...placement.learning.empirical import empirical
 from ...placement.learning.fit import fit, with_record
 from ...placement.models.model import Model
 from ...placement.models.process import GaussianProcess
+from ...placement.sites.base import Sites
 from ...placement.sites.covariates import as_covariates
+from ...placement.sites.grid import Grid
 from ...placement.sites.labels import PerSite
+from ...placement.sites.points import Points
 from ...placement.sites.readings import as_readings
-from ...placement.sites.sites import Grid, Points, Sites, western_edge
+from ...placement.sites.sphere import western_edge
 from ..common import number_list, tell
 from .inputs import Inputs
 from .options import ModelOptions

@@ -6,9 +6,9 @@ from ...errors import InputError
 from ...io.tables.stations import read_stations
 from ...placement.models.model import Model
 from ...placement.sites.joined import Joined
-from ...placement.sites.labels import PerSite, per_site
+from ...placement.sites.labels import PerSite, align_values
 from ...placement.sites.readings import last_stretch
-from ...placement.sites.subsets import find
+from ...placement.sites.subsets import find_sites
 from ..common import refuse_thousands, tell
 from .inputs import Inputs
 from .values import find_file, is_whole_number
@@ -47,10 +47,10 @@ class SiteResolver:
             return np.array([], int)
         file = find_file(text)
         if file and text not in (sites.ids or ()):
-            return np.unique(find(sites, flag, read_stations(file.path).sites))
+            return np.unique(find_sites(sites, flag, read_stations(file.path).sites))
         names = [name.strip() for name in text.split(",")]
         if sites.ids:
-            return find(sites, flag, names)
+            return find_sites(sites, flag, names)
         if not all(map(is_whole_number, names)):
             raise InputError(f"{flag} takes site indices separated by commas, not {text!r}")
         refuse_thousands(flag, text)
@@ -88,11 +88,11 @@ class SiteResolver:
     def costs(self, text: str | None) -> np.ndarray | None:
         """Return each site's cost: by `--costs`, and by the table's column where that has none."""
         sites, column = self.model.sites, self.inputs.costs
-        listed = None if column is None else per_site(sites, "costs", self.inputs.by_id(column))
+        listed = None if column is None else align_values(sites, "costs", self.inputs.by_id(column))
         if text is None:
             return listed
         values = self.inputs.resolve("--costs", text)
-        given = per_site(sites, "--costs", values, reach=COST_MAP_REACH)
+        given = align_values(sites, "--costs", values, reach=COST_MAP_REACH)
         return given if listed is None else np.where(np.isnan(given), listed, given)
 
     def weights(self, text: str | None) -> PerSite | None:
@@ -101,4 +101,4 @@ class SiteResolver:
 
     def _marked(self, what: str, column: np.ndarray) -> np.ndarray:
         """Return the indices at which a column of the site table says yes."""
-        return np.flatnonzero(per_site(self.model.sites, what, self.inputs.by_id(column)) == 1)
+        return np.flatnonzero(align_values(self.model.sites, what, self.inputs.by_id(column)) == 1)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...io.tables.cells import meanings
-from ...placement.sites.sites import require_room
+from ...io.tables.cells import parse_by_decimal_mark
+from ...placement.sites.grid import require_grid_memory
 
 _MAX_FILE_NAME = 254  # Longer text, such as a list of ids, would make the file system raise.
 _MAX_DIGITS = 18  # Any number of so many digits fits in 64 bits.
@@ -36,7 +36,7 @@ def is_whole_number(text: str) -> bool:
 
 def parse_number(flag: str, text: str, decimal: str | None) -> float:
     """Parse an option's number. A point is the decimal mark, unless the user named the comma."""
-    by_mark = meanings(text)
+    by_mark = parse_by_decimal_mark(text)
     if decimal in by_mark:
         return by_mark[decimal]
     if "," in text and len(set(by_mark.values())) > 1:
@@ -57,7 +57,7 @@ def parse_grid(text: str) -> list[int]:
     if not all(is_whole_number(part) and int(part) > 0 for part in parts):
         raise InputError(f"--grid takes sizes such as 1000x1000, not {text!r}")
     shape = [int(part) for part in parts]
-    require_room(shape)
+    require_grid_memory(shape)
     return shape
 
 

@@ -265,7 +265,3 @@ def to_flags(sheet: Sheet, column: Sequence[str]) -> np.ndarray:
         if cell.casefold() not in _YES and cell.casefold() not in _NO:
             raise sheet.error(row, f"{cell!r} is neither yes nor no: use 1 and 0")
     return np.array([cell.casefold() in _YES for cell in column])
-
-
-# Former names.
-meanings = parse_by_decimal_mark

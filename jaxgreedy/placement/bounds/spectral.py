@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def spectral(eigenvalues: np.ndarray, noise: float, k: int) -> np.ndarray:
-    """A bound on the variance that 1, 2 .. k sensors explain."""
+def spectral_bound(eigenvalues: np.ndarray, noise: float, k: int) -> np.ndarray:
+    """Return a bound on the variance that 1, 2 and so on up to k sensors explain."""
     leading = np.sort(np.maximum(eigenvalues, np.finfo(float).tiny))[::-1][:k]
     return (leading * (leading / (leading + noise))).cumsum()

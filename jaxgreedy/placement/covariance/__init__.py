@@ -1,4 +1,6 @@
-"""A model's covariance in a form that the loop can use. Each solver is one file.
+"""The solvers: ways to hold a model's covariance so that the greedy loop can use it.
 
-`structure` says what the loop asks of a matrix, and `covariance` what the drivers ask.
+`selector` chooses among the four, which are `kronecker`, `lowrank`, `dense` and `local`. Each gives
+the drivers a `Covariance`, and the loop a `Structure`, on which `elimination` is the incremental
+Cholesky step. `posterior` conditions on a given set of sensors.
 """

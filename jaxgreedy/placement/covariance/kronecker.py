@@ -1,14 +1,16 @@
-"""An RBF kernel on a full grid: a product over the axes, so each is diagonalised on its own.
+"""The kronecker solver: an RBF kernel on a full grid is a product over the axes.
 
-An axis keeps the eigenvectors that are above rounding. A step is then one thin matrix product an
-axis, and memory is O(n + k^2). On a fine grid the product of two columns is smooth too, so it is
-kept at a few nodes of each axis and read from them to rounding, one slab of rows at a time.
+Each axis is diagonalised on its own, and keeps the eigenvectors that are above rounding. A step is
+then one thin matrix product an axis, and memory is O(n + k^2). On a fine grid the product of two
+columns is smooth too, so it is kept at a few nodes of each axis, and interpolated from them to
+rounding, one slab of cells at a time.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,21 +19,18 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from ...runtime.compiled import rounded
-from ..gaussian.kernels import Kernel
-from ..models.model import Model
+from ..models.process import GaussianProcess
+from ..sites.base import Sites
 from ..sites.lookup import ABSENT
-from ..sites.sites import Grid
-from . import axes
-from .covariance import Covariance, Need, Offer, shifted
-from .dense import SMALL
+from . import axis_spectra
+from .covariance import Covariance, Need, shifted
 from .elimination import Shifted
 from .layout import TILED, Layout
 from .structure import Cell, Eliminated, Part, Structure
 
-_MAX_RANK = 4096
-_WORK = 3e11  # the most operations that `auto` spends
-_SLAB = 4096  # cells
-_SIDES = (16, 32, 64, 104, 160, 256)  # that small grids share
+_LONG_AXIS = 1500  # Cells, above which even one axis repays being read from nodes.
+_SLAB = 4096  # The cells of a tile, about.
+_SHARED_SIDES = (16, 32, 64, 104, 160, 256)
 
 
 class Product(Structure):
@@ -42,9 +41,9 @@ class Product(Structure):
 
     bases: tuple[Float[Array, "_m _r"], ...]
     values: Float[Array, "*r"]
-    factors: tuple[Float[Array, " _r"], ...] | None  # if `values` is their outer product
-    node_bases: tuple[Float[Array, "_nodes _r"], ...]  # some rows of each basis
-    spreads: tuple[Float[Array, "_nodes _m"] | None, ...]  # None where every row is a node
+    factors: tuple[Float[Array, " _r"], ...] | None  # Set if `values` is their outer product.
+    node_bases: tuple[Float[Array, "_nodes _r"], ...]  # Some rows of each basis.
+    interpolations: tuple[Float[Array, "_nodes _m"] | None, ...]  # None if all are nodes.
 
     def diagonal(self) -> Array:
         return _along(self.values, [basis**2 for basis in self.bases]).ravel()
@@ -61,7 +60,7 @@ class Product(Structure):
         return reduce(jnp.multiply, along)
 
     def mix(self, columns: Sequence[Array], weights: Array) -> Array:
-        core = _turned(_rows_product([weights[:, None], *columns[:-1]])) @ columns[-1]
+        core = _transposed(_rows_product([weights[:, None], *columns[:-1]])) @ columns[-1]
         return core.reshape(self.values.shape)
 
     def expand(self, mixed: Array) -> Array:
@@ -72,16 +71,25 @@ class Product(Structure):
 
     def read(self, product: Array, part: Part) -> Array:
         grid = self._on_nodes(product)
-        first, *rest = (None if spread is None else spread.T for spread in self.spreads)
+        first, *rest = (
+            None if interpolation is None else interpolation.T
+            for interpolation in self.interpolations
+        )
         if part.size is None:
             return _along(grid, [first, *rest]).ravel()
         across = math.prod(map(len, self.bases[1:]))
         rows = Part(part.start // across, part.size // across)
-        slab = rows.of(grid) if first is None else jnp.tensordot(_turned(rows.of(first).T), grid, 1)
+        slab = (
+            rows.of(grid)
+            if first is None
+            else jnp.tensordot(_transposed(rows.of(first).T), grid, 1)
+        )
         return _along(slab, [None, *rest]).ravel()
 
-    def quadrature(self, share: Array) -> Array:
-        return _along(share.reshape(tuple(map(len, self.bases))), self.spreads).ravel()
+    def quadrature(self, site_weights: Array) -> Array:
+        return _along(
+            site_weights.reshape(tuple(map(len, self.bases))), self.interpolations
+        ).ravel()
 
     def times(self, state: Eliminated, weights: Array, vector: Array) -> tuple[Array, Array]:
         mixed = _along(self._on_nodes(vector), [basis.T for basis in self.node_bases])
@@ -111,24 +119,26 @@ def _along(core: Array, matrices: Sequence[Array | None]) -> Array:
     return core
 
 
-def _turned(matrix: Array) -> Array:
-    """The transpose, written out: XLA's quick product on a CPU takes no other left side."""
+def _transposed(matrix: Array) -> Array:
+    """Write the transpose out, since XLA's quick product on a CPU takes no other left side."""
     return lax.optimization_barrier(matrix.T)
 
 
 def _at(rows: Sequence[Array], core: Array) -> Array:
-    """What `core` expands to at some cells, given their rows of each basis."""
+    """Return what `core` expands to at some cells, given their rows of each basis."""
     *rest, last = rows
     leading = _rows_product([jnp.ones_like(last[:, :1]), *rest])
     return jnp.sum(leading @ core.reshape(-1, last.shape[1]) * last, axis=1)
 
 
 def _rows_product(matrices: Sequence[Array]) -> Array:
-    """The Kronecker product of the matrices, row by row."""
+    """Return the Kronecker product of the matrices, row by row."""
     return reduce(lambda a, b: (a[:, :, None] * b[:, None, :]).reshape(len(a), -1), matrices)
 
 
 class Kronecker(Covariance):
+    """An RBF kernel on a full planar grid, plus noise."""
+
     name = "kronecker"
     structure: Product
 
@@ -151,64 +161,77 @@ class Kronecker(Covariance):
         values = np.asarray(self.structure.values)
         return known if (known := super().floor()).all() else known + values[values > 0].min()
 
-    def spectrum(self, share: np.ndarray) -> np.ndarray:
-        return np.asarray(self.structure.values).ravel() * share.max()
+    def spectrum(self, site_weights: np.ndarray) -> np.ndarray:
+        return np.asarray(self.structure.values).ravel() * site_weights.max()
 
 
-def offers(model: Model, kernel: Kernel, need: Need) -> list[Offer]:
-    grid, noise = model.sites, model.noise
-    whole = len(model.support) == grid.size and grid.lon_lat is None
-    if not (isinstance(grid, Grid) and whole and kernel.squared_exponential):
-        return []
-    if need.inverse and np.ptp(noise):
-        return []
-    lengths = np.broadcast_to(kernel.length, len(grid.axes))
-    lengths = lengths if grid.order is None else lengths[np.argsort(grid.order)]
-    scaled = [(axis - axis[0]) / length for axis, length in zip(grid.axes, lengths, strict=True)]
-    ranks = [axes.rank(axis) for axis in scaled]
-    size = 40 * sum(m * min(m, 3 * r) for m, r in zip(grid.shape, ranks, strict=True))
+class Cost(NamedTuple):
+    """The largest rank of any axis, and the bytes and operations that the solver takes."""
+
+    rank: int
+    size: float
+    operations: float
+
+
+def cost(model: GaussianProcess, need: Need) -> Cost:
+    """Estimate what the solver takes, without diagonalising anything."""
+    shape, ranks = model.sites.shape, [*map(axis_spectra.expected_rank, _scaled_axes(model))]
+    size = 40 * sum(m * min(m, 3 * r) for m, r in zip(shape, ranks, strict=True))
     size += 32 * need.sensors * math.prod(ranks[:-1])
-    long_line = max(grid.shape) == grid.size > SMALL  # one axis gains nothing over `lowrank`
-    nodes = math.prod(min(m, 1.6 * r) for m, r in zip(grid.shape, ranks, strict=True))
-    work = need.sensors * (need.sensors * math.prod(ranks) / 2 + nodes * max(ranks))
-    slow = work > _WORK and need.use != "products" and np.all(noise)  # short lengths suit `local`
-    quick = max(ranks) <= _MAX_RANK and size < 4e9 and not (long_line or slow)
-
-    def build() -> Kronecker:
-        product = _diagonalise(scaled, kernel.variance, float(np.min(noise)))
-        return Kronecker(model, need, _layout(grid, product), product)
-
-    return [Offer("kronecker", quick, size, lambda _: "take the local solver", build)]
+    nodes = math.prod(min(m, 1.6 * r) for m, r in zip(shape, ranks, strict=True))
+    operations = need.sensors * (need.sensors * math.prod(ranks) / 2 + nodes * max(ranks))
+    return Cost(max(ranks), size, operations)
 
 
-def _diagonalise(scaled: Sequence[np.ndarray], variance: float, noise: float) -> Product:
-    """Of axes measured in the kernel's lengths."""
-    shape = [len(axis) for axis in scaled]
-    sizes = [next((side for side in _SIDES[len(shape) < 3 :] if m <= side), 2**17) for m in shape]
-    if max(sizes) <= min(64, 2 * min(sizes)):
-        sizes = [max(sizes)] * len(sizes)
-    if math.prod(sizes) > TILED:
-        sizes = [rounded(m, steps=4) for m in shape]
-    fine = (math.prod(shape) > TILED or max(shape) > SMALL) and noise > 0
-    least = 64 if len(shape) < 3 and max(sizes) <= 64 else 16  # eigenvectors
-    known = {axis.tobytes(): (axis, size) for axis, size in zip(scaled, sizes, strict=True)}
-    solved = {
-        name: axes.solve(*axis, least, noise / variance, fine) for name, axis in known.items()
-    }
-    values, bases, *rest = zip(*(solved[axis.tobytes()] for axis in scaled), strict=True)
+def diagonalise(model: GaussianProcess, need: Need) -> Kronecker:
+    """Return the covariance of an RBF kernel on a full planar grid."""
+    axes, shape, variance = _scaled_axes(model), model.sites.shape, model.kernel.variance
+    sizes, noise = _padded_shape(shape), float(np.min(model.noise)) / variance
+    fine = (math.prod(shape) > TILED or max(shape) > _LONG_AXIS) and noise > 0
+    least_rank = 64 if len(shape) < 3 and max(sizes) <= 64 else 16
+    spectra = {}
+    for axis, size in zip(axes, sizes, strict=True):
+        if axis.tobytes() not in spectra:  # A square grid has one axis twice.
+            spectra[axis.tobytes()] = axis_spectra.diagonalise(axis, size, least_rank, noise, fine)
+    values, bases, node_bases, interpolations = zip(
+        *(spectra[axis.tobytes()] for axis in axes), strict=True
+    )
     factors = (variance * values[0], *values[1:])
-    return Product(*jax.device_put((bases, reduce(np.multiply.outer, factors), factors, *rest)))
+    parts = bases, reduce(np.multiply.outer, factors), factors, node_bases, interpolations
+    product = Product(*jax.device_put(parts))
+    return Kronecker(model, need, _layout(model.sites, product), product)
 
 
-def _layout(grid: Grid, product: Product) -> Layout:
+def _scaled_axes(model: GaussianProcess) -> list[np.ndarray]:
+    """Return the grid's axes, measured in the kernel's lengths."""
+    grid = model.sites
+    lengths = np.broadcast_to(model.kernel.length, len(grid.axes))
+    lengths = lengths if grid.order is None else lengths[np.argsort(grid.order)]
+    return [(axis - axis[0]) / length for axis, length in zip(grid.axes, lengths, strict=True)]
+
+
+def _padded_shape(shape: tuple[int, ...]) -> list[int]:
+    """Small grids share a few shapes, square where they nearly are. Large ones are padded less."""
+    sides = _SHARED_SIDES[1:] if len(shape) < 3 else _SHARED_SIDES
+    if max(shape) <= sides[-1]:
+        sizes = [next(side for side in sides if m <= side) for m in shape]
+        if max(sizes) <= min(64, 2 * min(sizes)):
+            sizes = [max(sizes)] * len(sizes)
+        if math.prod(sizes) <= TILED:
+            return sizes
+    return [rounded(m, steps=4) for m in shape]
+
+
+def _layout(grid: Sites, product: Product) -> Layout:
+    """Pad each axis as its basis is padded. A grid that is read from nodes has slabs as tiles."""
     sizes = tuple(map(len, product.bases))
-    more = [(0, size - m) for size, m in zip(sizes, grid.shape, strict=True)]
-    places = np.arange(grid.size, dtype=np.int32).reshape(grid.shape)
-    places = np.pad(places, more, constant_values=ABSENT).ravel()
-    longer = [np.pad(axis, pad, "edge") for axis, pad in zip(grid.axes, more, strict=True)]
-    coordinates = tuple(np.meshgrid(*longer, indexing="ij", sparse=True))
-    if all(spread is None for spread in product.spreads):
-        return Layout(places, grid.size, axes=coordinates)
+    padding = [(0, size - m) for size, m in zip(sizes, grid.shape, strict=True)]
+    rows = np.arange(grid.size, dtype=np.int32).reshape(grid.shape)
+    rows = np.pad(rows, padding, constant_values=ABSENT).ravel()
+    axes = [np.pad(axis, pad, "edge") for axis, pad in zip(grid.axes, padding, strict=True)]
+    coordinates = tuple(np.meshgrid(*axes, indexing="ij", sparse=True))
+    if all(interpolation is None for interpolation in product.interpolations):
+        return Layout(rows, grid.size, axes=coordinates)
     across = math.prod(sizes[1:])
-    rows = math.gcd(sizes[0], rounded(-(-_SLAB // across)))
-    return Layout(places, grid.size, rows * across, min(3, sizes[0] // rows), coordinates)
+    thickness = math.gcd(sizes[0], rounded(-(-_SLAB // across)))
+    return Layout(rows, grid.size, thickness * across, min(3, sizes[0] // thickness), coordinates)

@@ -1,4 +1,9 @@
-"""How the loop numbers the sites: as cells, padded so that problems of nearby sizes share code."""
+"""How the loop numbers the sites.
+
+A model numbers the sites that it covers as the *rows* of its covariance. The loop's arrays are
+indexed by *cells*: the same sites, padded so that problems of nearby sizes share compiled code, and
+perhaps reordered into compact tiles.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,79 +16,96 @@ from ...runtime.backend import aligned
 from ...runtime.compiled import rounded
 from ..sites.lookup import ABSENT
 
-TILED = 2**16  # sites, above which a step should not visit them all
-_SMALL = (256, 1024, 2048, 3072, 4096)
+TILED = 2**16  # Sites, above which visiting them all costs a step more than lazy evaluation does.
+_SHARED_SIZES = (256, 1024, 2048, 3072, 4096)
 
 
 @dataclass(frozen=True)
 class Layout:
-    places: np.ndarray  # in the model's support, of each cell; padding is ABSENT
-    count: int  # the size of the support
-    tile: int = 0  # cells in a tile, if the loop can work a tile at a time
-    near: int = 0  # tiles that together surround a cell
-    axes: tuple[np.ndarray, ...] | None = None  # where the cells are a grid
+    """The correspondence between a model's rows and the loop's cells.
+
+    Attributes:
+        rows: the row of each cell, or ABSENT for padding.
+        count: the number of the model's rows.
+        tile: the cells in a tile, or 0 if the loop cannot work a tile at a time.
+        near: the number of tiles that together surround a cell.
+        axes: the cells' coordinates as arrays that broadcast, if the cells are a grid.
+    """
+
+    rows: np.ndarray
+    count: int
+    tile: int = 0
+    near: int = 0
+    axes: tuple[np.ndarray, ...] | None = None
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """The cell of each place, or ABSENT if it has none."""
-        cells = np.full(self.count + 1, ABSENT, np.int32)
-        cells[self.places] = np.arange(len(self.places), dtype=np.int32)
+        """The cell of each row, or ABSENT if it has none."""
+        cells = np.full(self.count + 1, ABSENT, np.int32)  # Padding is written to the last entry.
+        cells[self.rows] = np.arange(len(self.rows), dtype=np.int32)
         return cells[:-1]
 
     @cached_property
-    def in_order(self) -> bool:
-        return bool((np.diff(self.places[self.places != ABSENT]) > 0).all())
-
-    def lay(self, values: np.ndarray | float, padding: float = 0) -> np.ndarray:
-        """From the support, which is the last axis, to the cells."""
-        if not np.ndim(values):
-            return np.where(self.places == ABSENT, padding, values)
-        laid = aligned((*np.shape(values)[:-1], len(self.places)), np.asarray(values).dtype)
-        np.take(values, self.places, axis=-1, out=laid, mode="wrap")
-        laid[..., self.padding] = padding
-        return laid
-
-    def put(self, values: np.ndarray | float, padding: float = 0) -> jax.Array:
-        """The same, onto the device."""
-        return jax.device_put(self.lay(values, padding))
-
-    def gather(self, laid: np.ndarray | jax.Array) -> np.ndarray:
-        """From the cells back to the support."""
-        return np.take(np.asarray(laid), self.cells, axis=-1)
+    def padding(self) -> np.ndarray:
+        """The cells that stand for no site."""
+        return np.flatnonzero(self.rows == ABSENT)
 
     @cached_property
-    def padding(self) -> np.ndarray:
-        return np.flatnonzero(self.places == ABSENT)
+    def in_order(self) -> bool:
+        """Whether the cells keep the order of the rows."""
+        return bool((np.diff(self.rows[self.rows != ABSENT]) > 0).all())
+
+    def to_cells(self, values: np.ndarray | float, padding: float = 0) -> np.ndarray:
+        """Rearrange values by row, along the last axis, into values by cell."""
+        if not np.ndim(values):
+            return np.where(self.rows == ABSENT, padding, values)
+        by_cell = aligned((*np.shape(values)[:-1], len(self.rows)), np.asarray(values).dtype)
+        np.take(values, self.rows, axis=-1, out=by_cell, mode="wrap")
+        by_cell[..., self.padding] = padding
+        return by_cell
+
+    def put(self, values: np.ndarray | float, padding: float = 0) -> jax.Array:
+        """Rearrange values by row into values by cell, and put them on the device."""
+        return jax.device_put(self.to_cells(values, padding))
+
+    def to_rows(self, by_cell: np.ndarray | jax.Array) -> np.ndarray:
+        """Rearrange values by cell, along the last axis, into values by row."""
+        return np.take(np.asarray(by_cell), self.cells, axis=-1)
 
 
-def listed(places: np.ndarray, count: int, size: int | None = None) -> Layout:
-    """Some places in their own order."""
-    cells = np.full(size or padded(len(places)), ABSENT, np.int32)
-    cells[: len(places)] = places
-    return Layout(cells, count)
+def listed(rows: np.ndarray, count: int, size: int | None = None) -> Layout:
+    """Lay out some of `count` rows in their own order, padded to `size` cells."""
+    by_cell = np.full(size or padded(len(rows)), ABSENT, np.int32)
+    by_cell[: len(rows)] = rows
+    return Layout(by_cell, count)
 
 
 def padded(n: int) -> int:
-    """Small problems take far longer to compile than to run, so they share the most."""
-    return next((size for size in _SMALL if n <= size), rounded(n, steps=2 if n < 2**14 else 8))
+    """Return the cells for n sites. Small problems mostly compile, so they share the most."""
+    shared = (size for size in _SHARED_SIZES if n <= size)
+    return next(shared, rounded(n, steps=2 if n < 2**14 else 8))
 
 
 def padded_slots(sensors: int) -> int:
-    """With one to spare, into which a step that does nothing can write."""
+    """Return the slots for so many sensors, and a spare one into which an idle step can write."""
     return rounded(sensors + 1, 64, 1 if sensors < 512 else 4)
 
 
 def in_tiles(coordinates: np.ndarray, tile: int) -> Layout:
-    """Scattered sites in compact tiles: sorted into strips along each axis in turn."""
-    axes, n = coordinates.shape
+    """Lay out scattered sites in compact tiles, by sort-tile-recursive packing.
+
+    The sites are sorted along one axis and cut into strips, and each strip likewise along the next.
+    """
+    dimensions, n = coordinates.shape
     tiles = rounded(-(-n // tile), steps=8)
-    order = listed(np.arange(n), n, tiles * tile).places[None]
+    strips = listed(np.arange(n), n, tiles * tile).rows[None]
     extents = np.ptp(coordinates, axis=1)
-    for done, axis in enumerate(np.argsort(extents)[np.sort(extents) > 0]):
-        keys = np.where(order == ABSENT, np.inf, coordinates[axis, order])
-        order = np.take_along_axis(order, np.argsort(keys, axis=1, kind="stable"), axis=1)
-        left, rest = tiles // len(order), np.sort(extents[extents > 0])[done:]
-        side = (rest.prod() / left) ** (1 / len(rest))
-        strips = math.gcd(left, 2 ** max(round(math.log2(rest[0] / side)), 0))
-        order = order.reshape(len(order) * strips, -1)
-    return Layout(order.ravel(), n, tile, near=min(3**axes, 15, tiles))
+    axes = [axis for axis in np.argsort(extents) if extents[axis] > 0]
+    for done, axis in enumerate(axes):
+        keys = np.where(strips == ABSENT, np.inf, coordinates[axis, strips])
+        strips = np.take_along_axis(strips, np.argsort(keys, axis=1, kind="stable"), axis=1)
+        tiles_a_strip, remaining = tiles // len(strips), extents[axes[done:]]
+        side = (remaining.prod() / tiles_a_strip) ** (1 / len(remaining))
+        cuts = math.gcd(tiles_a_strip, 2 ** max(round(math.log2(remaining[0] / side)), 0))
+        strips = strips.reshape(len(strips) * cuts, -1)
+    return Layout(strips.ravel(), n, tile, near=min(3**dimensions, 15, tiles))

@@ -12,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 from ...runtime.compiled import jit, rounded
 from ..gaussian.kernels import Pairwise
 from ..problem import Problem
-from ..sites.lookup import ABSENT, tree
+from ..sites.lookup import ABSENT, build_tree
 from . import dense
 from .covariance import Covariance, Need
 from .dense import Stored
@@ -21,25 +21,29 @@ from .layout import listed
 from .strata import stratified_sample
 from .structure import Eliminated
 
-_TARGETS, _CANDIDATES = 4096, 2048  # and more for many sensors
-_CHEAP = 256  # candidates from each class of cost
-_RUN = 1024  # targets whose columns are made at once
+# Samples of these sizes take about a second, and grow where there are many sensors.
+_TARGETS, _CANDIDATES = 4096, 2048
+_CHEAP = 256  # Candidates from each class of cost.
+_MOST_NEARBY = 30  # Candidates round each sensor, when the sample closes in.
+_RUN = 1024  # Targets whose columns are computed at once.
 
 
 class WeightedGram(Stored):
-    """K among the candidates, and K W K, where W weighs the targets."""
+    """The field's covariance K among the candidates, and K W K, where W weighs the targets."""
 
-    weighed: Float[Array, "n n"]
+    gram: Float[Array, "n n"]
 
     def times(self, state: Eliminated, weights: Array, vector: Array) -> tuple[Array, Array]:
-        product = weights @ self.weighed[state.cells]
+        product = weights @ self.gram[state.cells]
         return product, product[state.cells]
 
     def row_squares(self, quadrature: Array) -> Array:
-        return self.weighed.diagonal()
+        return self.gram.diagonal()
 
 
 class Sampled(Covariance):
+    """A covariance on some candidates alone. Its structure includes the nugget."""
+
     name = "local"
     exact = False
     structure: WeightedGram
@@ -60,48 +64,38 @@ def sample(
     around: np.ndarray | None,
     fineness: int,
 ) -> Covariance:
-    """Given places `around`, the candidates are near those, and denser with each `fineness`."""
+    """Return a covariance that can multiply a vector, as `Covariance.for_products` describes."""
     model, n = problem.model, len(problem.allowed)
     if n <= _TARGETS:
         layout = listed(np.arange(n), n)
-        return dense.Dense(
-            model, need, layout, dense.Stored(dense.of_kernel(kernel, points, layout))
-        )
-    coordinates = model.sites.coordinates(model.support)
-    count = max(_TARGETS, 8 * need.sensors) * (1 if around is None else 3)
-    targets, share = stratified_sample(coordinates, problem.site_weights, count)
+        return dense.Dense(model, need, layout, Stored(dense.of_kernel(kernel, points, layout)))
+
+    coordinates, count = model.sites.coordinates(model.support), max(_TARGETS, 8 * need.sensors)
     if around is None:
-        layout = listed(np.union1d(problem.existing, _candidates(problem, coordinates)), n)
-    else:
-        layout = listed(np.union1d(around, _near(problem, coordinates, around, fineness)), n)
-    more = _RUN * rounded(-(-len(targets) // _RUN), steps=4) - len(targets)
-    runs = points[:, np.pad(targets, (0, more))].reshape(len(points), -1, _RUN).swapaxes(0, 1)
-    share = np.pad(share, (0, more)).reshape(-1, _RUN)
-    weighed = _weighed(kernel, layout.lay(points), layout.places != ABSENT, runs, share)
-    return Sampled(
-        model,
-        need,
-        layout,
-        WeightedGram(
-            _with_diagonal(dense.of_kernel(kernel, points, layout), layout.lay(model.nugget)),
-            weighed,
-        ),
-    )
+        candidates = np.union1d(problem.existing, _candidates(problem, coordinates))
+    else:  # Small moves make small differences, which take more targets to see.
+        candidates = np.union1d(around, _candidates_near(problem, coordinates, around, fineness))
+        count *= 3
+    targets, weights = stratified_sample(coordinates, problem.site_weights, count)
+    padding = 0, _RUN * rounded(-(-len(targets) // _RUN), steps=4) - len(targets)
+    runs = points[:, np.pad(targets, padding)].reshape(len(points), -1, _RUN).swapaxes(0, 1)
+    weights = np.pad(weights, padding).reshape(-1, _RUN)
+
+    layout = listed(candidates, n)
+    gram = _weighted_gram(kernel, layout.to_cells(points), layout.rows != ABSENT, runs, weights)
+    among = _plus_diagonal(dense.of_kernel(kernel, points, layout), layout.to_cells(model.nugget))
+    return Sampled(model, need, layout, WeightedGram(among, gram))
 
 
-def _near(
+def _candidates_near(
     problem: Problem, coordinates: np.ndarray, around: np.ndarray, fineness: int
 ) -> np.ndarray:
-    count, sites = max(_CANDIDATES, 4 * problem.k), problem.model.sites
+    """Return the nearest to each new sensor, from a pool that is six times denser at each step."""
+    count, space = max(_CANDIDATES, 4 * problem.k), problem.model.sites.to_positions
     pool = _representatives(problem, coordinates, problem.allowed, count * 6**fineness)
-    new = sites.in_space(coordinates[:, around[len(problem.existing) :]])
-    each = min(count // new.shape[1] - 1, 30, len(pool))
-    return pool[tree(sites.in_space(coordinates[:, pool])).query(new.T, each)[1]]
-
-
-@jit
-def _with_diagonal(matrix: Float[Array, "n n"], diagonal: Float[ArrayLike, " n"]) -> Array:
-    return matrix + jnp.diag(diagonal)
+    sensors = space(coordinates[:, around[len(problem.existing) :]]).T
+    nearby = min(count // len(sensors) - 1, _MOST_NEARBY, len(pool))
+    return pool[build_tree(space(coordinates[:, pool])).query(sensors, nearby)[1]]
 
 
 def _candidates(problem: Problem, coordinates: np.ndarray) -> np.ndarray:
@@ -124,22 +118,29 @@ def _representatives(
     even = stratified_sample(coordinates, offered, count // 4)[0]
     wanted = stratified_sample(coordinates, problem.site_weights, count)[0]
     if (closed := ~offered[wanted]).any():
-        space, sites = problem.model.sites.in_space, np.flatnonzero(offered)
-        nearest = tree(space(coordinates[:, sites])).query(space(coordinates[:, wanted[closed]]).T)
+        space, sites = problem.model.sites.to_positions, np.flatnonzero(offered)
+        nearest = build_tree(space(coordinates[:, sites])).query(
+            space(coordinates[:, wanted[closed]]).T
+        )
         wanted[closed] = sites[nearest[1]]
     return np.union1d(even, wanted)
 
 
 @jit
-def _weighed(
+def _plus_diagonal(matrix: Float[Array, "n n"], diagonal: Float[ArrayLike, " n"]) -> Array:
+    return matrix + jnp.diag(diagonal)
+
+
+@jit
+def _weighted_gram(
     kernel: Pairwise,
     points: Float[Array, "d n"],
     real: Bool[Array, " n"],
     targets: Float[Array, "runs d m"],
-    share: Float[Array, "runs m"],
+    site_weights: Float[Array, "runs m"],
 ) -> Float[Array, "n n"]:
     def add(total: Array, run: tuple[Array, Array]) -> tuple[Array, None]:
         rows = jnp.where(real[:, None], kernel.matrix(points, run[0]) * jnp.sqrt(run[1])[None], 0)
         return total + rows @ rows.T, None
 
-    return lax.scan(add, jnp.zeros((len(real), len(real))), (targets, share))[0]
+    return lax.scan(add, jnp.zeros((len(real), len(real))), (targets, site_weights))[0]

@@ -48,6 +48,6 @@ def _group_centres(
 def in_groups(coordinates: np.ndarray, sites: np.ndarray, most: int) -> np.ndarray:
     """Return a row of sites for each compact group. The last may be filled up with ABSENT."""
     layout = in_tiles(coordinates[:, sites], -(-len(sites) // most))
-    groups = np.where(layout.places == ABSENT, ABSENT, sites[layout.places])
+    groups = np.where(layout.rows == ABSENT, ABSENT, sites[layout.rows])
     groups = groups.reshape(-1, layout.tile)
     return groups[groups[:, 0] != ABSENT]

@@ -1,4 +1,7 @@
-"""What a placement maximises, one criterion a file."""
+"""What a placement maximises, one criterion a file.
+
+`criterion` holds the little that every criterion must give, and `optional` what some give besides.
+"""
 
 from ...checks import check_choice
 from .criterion import Criterion
@@ -10,6 +13,7 @@ CRITERIA = {kind.name: kind for kind in (MutualInformation, Entropy, VarianceRed
 
 
 def as_criterion(criterion: str | Criterion) -> Criterion:
+    """Return the criterion of this name, or the user's own as it is."""
     if isinstance(criterion, Criterion):
         return criterion
     return CRITERIA[check_choice("criterion", criterion, CRITERIA)]()

@@ -7,11 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
+from ..bounds.prefix import Relaxation
+from ..bounds.working_set import Determinant
 from ..covariance.covariance import Covariance
 from ..covariance.elimination import Live
 from ..covariance.structure import Cell, Eliminated, Part, Slot
 from ..problem import Problem
-from .criterion import Criterion, Determinant, Relaxation, prepared
+from .criterion import Criterion, prepared
 
 
 class Entropy(Criterion):
@@ -23,28 +25,12 @@ class Entropy(Criterion):
     """
 
     name, quantity, unit = "entropy", "Entropy", "nats"
-    diminishing = determinantal = True
+    diminishing = True
 
     floor: Float[ArrayLike, ""] = prepared()
 
     def prepare(self, covariance: Covariance, problem: Problem) -> Criterion:
-        return replace(self, matrix=covariance.matrix, floor=_floor(covariance))
-
-    def offset(self, covariance: Covariance, problem: Problem) -> float:
-        if problem.budget is not None:
-            return 0.0
-        return math.log(2 * math.pi * math.e * _floor(covariance)) / 2
-
-    def described(self, problem: Problem) -> str:
-        return self.quantity if problem.budget is None else "Entropy above that of noise"
-
-    def gains(self, covariance: Covariance, problem: Problem, places: np.ndarray) -> np.ndarray:
-        above = np.log(covariance.pivots(places) / _floor(covariance)) / 2
-        return above + self.offset(covariance, problem)
-
-    def determinant(self, covariance: Covariance, problem: Problem) -> Determinant:
-        each = 2 * self.offset(covariance, problem) - math.log(_floor(covariance))
-        return Determinant(float(self.gains(covariance, problem, problem.existing).sum()), each)
+        return replace(self, matrix=covariance.matrix, floor=_least_variance(covariance))
 
     def merits(self, state: Eliminated, part: Part) -> Array:
         return self.matrix.left(state, part) / self.floor
@@ -58,11 +44,28 @@ class Entropy(Criterion):
         state, change = self.matrix.add(state, slot, cell, live)
         return state, self.gain(change.pivot / self.floor)
 
+    # The rest is optional.
+
+    def gains(self, covariance: Covariance, problem: Problem, rows: np.ndarray) -> np.ndarray:
+        above_noise = np.log(covariance.pivots(rows) / _least_variance(covariance)) / 2
+        return above_noise + self.offset(covariance, problem)
+
     def relaxations(self, state: Eliminated, cells: Array) -> list[Relaxation]:
+        """Entropy above that of noise is itself monotone and submodular."""
         floors = jnp.where(cells < len(self.matrix.diagonal), jnp.log(self.floor), 0).sum()
         return [Relaxation((state.logdet - floors) / 2, self.merits(state, Part(rough=True)))]
 
+    def determinant(self, covariance: Covariance, problem: Problem) -> Determinant:
+        each = 2 * self.offset(covariance, problem) - math.log(_least_variance(covariance))
+        return Determinant(float(self.gains(covariance, problem, problem.existing).sum()), each)
 
-def _floor(covariance: Covariance) -> float:
+    def offset(self, covariance: Covariance, problem: Problem) -> float:
+        if problem.budget is not None:
+            return 0.0
+        return math.log(2 * math.pi * math.e * _least_variance(covariance)) / 2
+
+
+def _least_variance(covariance: Covariance) -> float:
+    """Return the least noise, or failing that the least variance of a site given all others."""
     noise = float(np.min(covariance.model.noise))
-    return noise or float(1 / covariance.layout.gather(covariance.precision_ceiling).max())
+    return noise or float(1 / covariance.layout.to_rows(covariance.precision_ceiling).max())

@@ -123,7 +123,7 @@ class Kernel(Pairwise):
 
     def lipschitz(self) -> float:
         """Return a stationary kernel's steepest slope in the distance, or a bound on it."""
-        distances = np.linspace(1e-9, 3, 30_001)  # The built-in kernels are steepest within 1.
+        distances = np.geomspace(1e-9, 100, 100_001)  # In lengths.
         slopes = jax.vmap(jax.grad(lambda r: self.correlation(r * r)))(distances)
         return float(np.abs(slopes).max() * self.variance / np.min(self.length))
 

@@ -12,9 +12,10 @@ from ...runtime.precision import with_x64
 from ..models.localised import Localised
 from ..models.model import check_noise
 from ..models.sample import Empirical
-from ..sites.labels import PerSite, per_site
+from ..sites.base import Sites
+from ..sites.labels import PerSite, align_values
+from ..sites.points import SitesLike
 from ..sites.readings import as_readings, still_reporting
-from ..sites.sites import Sites, SitesLike
 from .localisation import likeliest_blend, share_out_noise
 from .noise import likeliest_noise
 from .snapshots import as_snapshots, principal_components
@@ -59,7 +60,7 @@ def empirical(
     """
     values, sites = as_readings(readings, sites)
     if noise is not None:
-        sites = sites.told_apart_by(noise := per_site(sites, "noise", noise))
+        sites = sites.split_twins_by(noise := align_values(sites, "noise", noise))
     seen = ~np.isnan(values)
     counts = seen.sum(axis=0)
     support = sites.twins.without_copies(np.flatnonzero(counts >= 2))

@@ -15,10 +15,11 @@ from ..gaussian.hyperparameters import fit_hyperparameters
 from ..gaussian.kernels import KERNELS, RBF, Kernel, basic_kernels, with_basic_kernels
 from ..models.process import GaussianProcess, check_kernel
 from ..models.trend import Trend
+from ..sites.base import Sites
 from ..sites.covariates import Covariates, as_covariates
-from ..sites.labels import PerSite, per_site
+from ..sites.labels import PerSite, align_values
+from ..sites.points import SitesLike
 from ..sites.readings import as_readings, still_reporting
-from ..sites.sites import Sites, SitesLike
 from .means import split_trend
 
 
@@ -75,7 +76,7 @@ def fit(
     kernel = _with_lengths_to_fit(kernel, sites, per_axis)
 
     given = as_covariates(sites, covariates)
-    sites = sites.told_apart_by(*given.values())
+    sites = sites.split_twins_by(*given.values())
     trend, anomalies = split_trend(sites, values, given)
     used = np.flatnonzero(~np.isnan(anomalies).all(axis=0))
     points = sites.positions(used)
@@ -104,8 +105,8 @@ def with_record(
     """
     if covariates:
         sites.height = None
-    noise = per_site(sites, "noise", noise)
-    sites = sites.told_apart_by(noise, *covariates.values())
+    noise = align_values(sites, "noise", noise)
+    sites = sites.split_twins_by(noise, *covariates.values())
     trend = trend or split_trend(sites, values, covariates)[0]
     model = GaussianProcess(sites, kernel, noise)
     model.set_trend(trend, covariates)

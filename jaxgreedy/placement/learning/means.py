@@ -4,8 +4,8 @@ import numpy as np
 
 from ...errors import InputError
 from ..models.trend import Trend
-from ..sites.covariates import with_positions
-from ..sites.sites import Sites
+from ..sites.base import Sites
+from ..sites.covariates import stack_predictors
 
 # The alternation stops once no mean moves by this fraction of the spread of the times' effects.
 TOLERANCE, MOST_ROUNDS = 1e-6, 200
@@ -19,7 +19,7 @@ def split_trend(
     read = sites.twins.without_copies(np.flatnonzero(counts))
     if not len(read):
         raise InputError("the readings are all NaN")
-    inputs, names = with_positions(sites, read, covariates), tuple(covariates)
+    inputs, names = stack_predictors(sites, read, covariates), tuple(covariates)
     anomalies = np.full_like(values, np.nan)
     if np.median(counts[read]) < 2:  # This is one snapshot, so no site has a mean of its own.
         means = np.nanmean(values[:, read], axis=0)

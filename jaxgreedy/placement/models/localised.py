@@ -18,7 +18,7 @@ from jaxtyping import Array, Float
 from ...runtime.compiled import padded_rank
 from ...runtime.loops import sum_of_squares
 from ..gaussian.kernels import Columns, Pairwise, Parameter, safe_sqrt
-from ..sites.sites import Sites
+from ..sites.base import Sites
 from .model import format_range, kernel_matrix
 from .sample import Empirical
 

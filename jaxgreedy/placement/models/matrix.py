@@ -13,7 +13,7 @@ from ...labelled import align_square, is_counting
 from ...runtime import backend, memory
 from ...runtime.compiled import jit
 from ...runtime.precision import with_x64
-from ..sites.sites import unplaced
+from ..sites.points import unlocated_sites
 from .model import Model
 
 _ALWAYS_FITS = 1500  # Sites, up to which a matrix takes too little memory to ask about.
@@ -52,7 +52,7 @@ class Matrix(Model):
             check_symmetric("the covariance", matrix) if uploaded is None else uploaded
         )
         count = self.matrix.shape[-1]
-        self.sites = unplaced(count, None if ids is None or is_counting(ids) else ids)
+        self.sites = unlocated_sites(count, None if ids is None or is_counting(ids) else ids)
         self.support = np.arange(count)
 
     @property

@@ -13,9 +13,9 @@ from ...runtime import memory
 from ...runtime.compiled import jit, rounded
 from ...runtime.precision import with_x64
 from ..gaussian.kernels import Pairwise
+from ..sites.base import Sites
 from ..sites.lookup import ABSENT
-from ..sites.sites import Sites
-from ..sites.subsets import SomeSites, find
+from ..sites.subsets import SomeSites, find_sites
 
 _TILE = 1024  # The rows and the columns of a covariance that are computed at once.
 
@@ -135,7 +135,7 @@ class Model(ABC):
 
         Twins share a row. A site that is repeated or not in the support is refused.
         """
-        indices = find(self.sites, what, chosen)
+        indices = find_sites(self.sites, what, chosen)
         rows = self.rows(indices)
         if (absent := indices[rows == ABSENT]).size:
             name = self.sites.name(absent[0])

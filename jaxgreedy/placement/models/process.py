@@ -10,10 +10,11 @@ import numpy as np
 from ...checks import check_positive
 from ...errors import InputError
 from ..gaussian.kernels import RBF, Composite, Kernel, Scaled
-from ..sites.covariates import Covariates, as_covariates, with_positions
+from ..sites.base import Sites
+from ..sites.covariates import Covariates, as_covariates, stack_predictors
 from ..sites.joined import Joined
-from ..sites.labels import PerSite, per_site
-from ..sites.sites import Sites, SitesLike, as_sites
+from ..sites.labels import PerSite, align_values
+from ..sites.points import SitesLike, as_sites
 from .model import MeanError, Model, check_noise, format_range, kernel_matrix, on_support
 from .spacing import require_correlated_sites
 from .trend import Trend
@@ -56,8 +57,8 @@ class GaussianProcess(Model):
         self, sites: SitesLike, kernel: Kernel, noise: PerSite, mean: PerSite = 0.0
     ) -> None:
         sites = as_sites(sites)
-        noise, mean = per_site(sites, "noise", noise), per_site(sites, "the mean", mean)
-        self.sites = sites = sites.told_apart_by(noise, mean)
+        noise, mean = align_values(sites, "noise", noise), align_values(sites, "the mean", mean)
+        self.sites = sites = sites.split_twins_by(noise, mean)
         self.kernel = check_kernel(kernel, sites)
         self.support = sites.distinct
         self.noise = check_noise(sites, self.support, noise)
@@ -94,10 +95,12 @@ class GaussianProcess(Model):
         sites, names = as_sites(sites), () if self.trend is None else self.trend.covariates
         # What is given site by site is labelled in the new sites' own coordinates.
         given = as_covariates(sites, covariates, names)
-        noise = per_site(sites, "noise", float(np.median(self.noise)) if noise is None else noise)
+        noise = align_values(
+            sites, "noise", float(np.median(self.noise)) if noise is None else noise
+        )
         if given:
             sites.height = None
-        sites = sites.in_space_of(self.sites).told_apart_by(*given.values())
+        sites = sites.aligned_with(self.sites).split_twins_by(*given.values())
         moved = GaussianProcess(sites, self.kernel, noise, 0.0 if self.trend else self.known_mean)
         moved.converged = self.converged
         if self.trend is not None:
@@ -185,7 +188,7 @@ class GaussianProcess(Model):
 
     @property
     def _trend_inputs(self) -> np.ndarray:
-        return with_positions(self.sites, self.support, self.covariates)
+        return stack_predictors(self.sites, self.support, self.covariates)
 
     def _at_unmasked(self, values: float | np.ndarray) -> np.ndarray:
         """Lay one number, or one for each row, out over the sites that are not masked."""

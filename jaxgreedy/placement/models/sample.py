@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sites.sites import Sites
+from ..sites.base import Sites
 from .model import Model, format_range
 
 

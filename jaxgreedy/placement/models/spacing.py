@@ -4,8 +4,8 @@ import numpy as np
 
 from ...errors import InputError
 from ..gaussian.kernels import Composite, Kernel, Product
-from ..sites.lookup import tree
-from ..sites.sites import Sites
+from ..sites.base import Sites
+from ..sites.lookup import build_tree
 
 # Two sites that correlate less than this share under 1e-8 nats, which is near the size of a tie.
 LEAST_CORRELATION = 1e-4
@@ -26,7 +26,7 @@ def require_correlated_sites(kernel: Kernel, sites: Sites, support: np.ndarray, 
     if n < 2 or np.count_nonzero(steps < _SURELY_CORRELATED) >= needed:
         return
     positions = sites.positions(support)
-    neighbours = tree(kernel.in_lengths(positions))
+    neighbours = build_tree(kernel.in_lengths(positions))
     distances, nearest = (part[:, 1] for part in neighbours.query(neighbours.data, 2))
     if np.count_nonzero(distances < _SURELY_CORRELATED) >= needed:
         return

@@ -21,7 +21,7 @@ from ..gaussian.blocks import padded_sites
 from ..gaussian.conditioning import Observations, observe
 from ..gaussian.hyperparameters import fit_hyperparameters
 from ..gaussian.kernels import Matern12
-from ..sites.lookup import ABSENT, tree
+from ..sites.lookup import ABSENT, build_tree
 from .model import MeanError
 
 MOST_STATIONS = 1500  # Of more, a sample is kriged from, since a new site costs their square.
@@ -108,7 +108,7 @@ class Trend:
         positions = self.stations[: self._axes]
         near = SAME_POSITION * abs(positions).max() + np.finfo(float).tiny
         sought = inputs[: self._axes].T
-        distances, found = tree(positions).query(sought, distance_upper_bound=2 * near)
+        distances, found = build_tree(positions).query(sought, distance_upper_bound=2 * near)
         return np.where(distances <= near, found, ABSENT)
 
     @property

@@ -1,1 +1,5 @@
-"""Ways of choosing sensors, one strategy a file. `driver` runs them."""
+"""Ways of choosing sensors.
+
+A `Strategy` changes a `Network` one step at a time: `greedy`, `lazy` and `swaps`. `steps` compiles
+any of them into a loop, and `driver` runs those loops for a problem.
+"""

@@ -5,22 +5,24 @@ from jaxtyping import Array, Float
 
 from ..covariance.elimination import Live
 from .network import Network, Search, Strategy
-from .ties import approach, far_from_all, pick
+from .ties import no_nearest, pick, update_nearest
 
-Nearest = Float[Array, " n"] | None  # each cell's squared distance to a sensor
+Nearest = Float[Array, " n"] | None  # Each cell's squared distance to a sensor, to break ties.
 
 
 class Greedy(Strategy):
+    """Put a sensor at the permitted cell of highest priority: one step of Algorithm 1."""
+
     def start(self, search: Search, network: Network) -> Nearest:
         rules = search.rules
-        return approach(rules, network, far_from_all(rules), jnp.zeros((), int), network.filled)
+        return update_nearest(rules, network, no_nearest(rules), jnp.zeros((), int), network.filled)
 
     def step(
         self, search: Search, network: Network, nearest: Nearest, live: Live
     ) -> tuple[Network, Nearest]:
-        worth = search.worth(network)
-        cell = pick(worth, nearest, search.rules.ranks)
-        live &= worth[cell] >= 0
+        priorities = search.priorities(network)
+        cell = pick(priorities, nearest, search.rules.ranks)
+        live &= priorities[cell] >= 0
         if nearest is not None:
             distances = search.rules.squared_distances(cell)
             nearest = jnp.where(live, jnp.minimum(nearest, distances), nearest)

@@ -15,30 +15,41 @@ from ...runtime.selection import argmin, first, get, put
 from ..covariance.elimination import Live
 from ..covariance.structure import Part
 from .network import Network, Search, Strategy
-from .ties import TIE, approach, far_from_all, maxima, pick
+from .ties import TIE, maxima, no_nearest, pick, update_nearest
 
-STALE, ROUGH, TRUE = 0, 1, 2
-_ROUNDING = 5e-14  # a stale tile that leads by less is not worth computing
+STALE, ROUGH, TRUE = 0, 1, 2  # How well a tile's priorities are known at this step.
+_ROUNDING = 5e-14  # A stale tile that leads by less than this share is not worth computing.
 
 
 class Queue(NamedTuple):
-    worth: Float[Array, "tiles width"]  # upper bounds
+    """Upper bounds on the priorities, by tile.
+
+    Attributes:
+        priorities: the bounds, as they were last computed.
+        tops: the largest in each tile.
+        nearest: each cell's squared distance to a sensor, updated only when there is a tie.
+        counted: the number of sensors that `nearest` takes into account.
+    """
+
+    priorities: Float[Array, "tiles width"]
     tops: Float[Array, " tiles"]
-    nearest: Float[Array, " n"] | None  # kept up only when there is a tie to break
-    counted: Int[Array, ""]  # sensors in `nearest`
+    nearest: Float[Array, " n"] | None
+    counted: Int[Array, ""]
 
 
 class Lazy(Strategy):
-    rough: bool = field(metadata={"static": True})  # whether to try a cheaper bound first
+    """Greedy's picks, by lazy evaluation. With `rough`, a tile first gets a cheaper bound."""
+
+    rough: bool = field(metadata={"static": True})
 
     def start(self, search: Search, network: Network) -> Queue:
-        worth = search.worth(network, Part(rough=True)).reshape(-1, search.rules.tile)
-        return Queue(worth, maxima(worth), far_from_all(search.rules), jnp.zeros((), int))
+        priorities = search.priorities(network, Part(rough=True)).reshape(-1, search.rules.tile)
+        return Queue(priorities, maxima(priorities), no_nearest(search.rules), jnp.zeros((), int))
 
     def step(
         self, search: Search, network: Network, queue: Queue, live: Live
     ) -> tuple[Network, Queue]:
-        tiles, width = queue.worth.shape
+        tiles, width = queue.priorities.shape
 
         def refresh(now: tuple[Queue, Array, Array]) -> tuple[Queue, Array, Array]:
             queue, known, cell = now
@@ -47,38 +58,41 @@ class Lazy(Strategy):
             if self.rough:
                 level = get(known, tile) + 1
                 rough = part._replace(rough=True)
-                worth = lax.cond(
+                priorities = lax.cond(
                     level == ROUGH,
-                    lambda: jnp.minimum(search.worth(network, rough), get(queue.worth, tile)),
-                    lambda: search.worth(network, part),
+                    lambda: jnp.minimum(
+                        search.priorities(network, rough), get(queue.priorities, tile)
+                    ),
+                    lambda: search.priorities(network, part),
                 )
             else:
-                level, worth = jnp.array(float(TRUE)), search.worth(network, part)
+                level, priorities = jnp.array(float(TRUE)), search.priorities(network, part)
             queue = queue._replace(
-                worth=put(queue.worth, tile, worth), tops=put(queue.tops, tile, maxima(worth))
+                priorities=put(queue.priorities, tile, priorities),
+                tops=put(queue.tops, tile, maxima(priorities)),
             )
             return _leader(search, network, queue, put(known, tile, level))
 
         start = queue, jnp.zeros(tiles), argmin(-queue.tops).astype(int) * width
         queue, _, cell = lax.while_loop(lambda now: now[1][now[2] // width] < TRUE, refresh, start)
-        live &= queue.worth.ravel()[cell] >= 0
+        live &= queue.priorities.ravel()[cell] >= 0
         return search.put(network, network.filled, cell, live), queue
 
 
 def _leader(
     search: Search, network: Network, queue: Queue, known: Float[Array, " tiles"]
 ) -> tuple[Queue, Array, Array]:
-    """The cell that leads. Ties are broken only once the top merit is a true one."""
+    """Find the cell that leads. Ties are broken only once the top merit is a true one."""
     tile = argmin(-queue.tops * (1 + _ROUNDING * known))
     top = get(queue.tops, tile)
-    near = get(queue.worth, tile) >= top * (1 - TIE)
-    rivals = jnp.count_nonzero(near) + jnp.count_nonzero(queue.tops >= top * (1 - TIE)) > 2
+    near_top = get(queue.priorities, tile) >= top * (1 - TIE)
+    rivals = jnp.count_nonzero(near_top) + jnp.count_nonzero(queue.tops >= top * (1 - TIE)) > 2
     tied = (get(known, tile) == TRUE) & rivals & (top >= 0)
     counted = jnp.where(tied, network.filled, queue.counted)
-    nearest = approach(search.rules, network, queue.nearest, queue.counted, counted)
+    nearest = update_nearest(search.rules, network, queue.nearest, queue.counted, counted)
     cell = lax.cond(
         tied,
-        lambda: pick(queue.worth.ravel(), nearest, search.rules.ranks),
-        lambda: (tile * len(near) + first(near)).astype(int),
+        lambda: pick(queue.priorities.ravel(), nearest, search.rules.ranks),
+        lambda: (tile * len(near_top) + first(near_top)).astype(int),
     )
     return queue._replace(nearest=nearest, counted=counted), known, cell

@@ -1,54 +1,54 @@
 """Running any strategy for so many steps, in compiled chunks."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jaxtyping import Array, Float, Int
 
 from ...runtime import backend, loops
 from ...runtime.compiled import jit
-from ..bounds.hadamard import tighten
 from ..covariance.layout import TILED
-from .network import Network, Search, Strategy
-
-CHUNK = 50
+from .network import Memory, Network, Search, Strategy
 
 
 class Run(NamedTuple):
+    """What a loop carries. If there are `bounds`, they are tightened before each step."""
+
     network: Network
-    memory: Any  # the strategy's own
-    bounds: Float[Array, " slots"] | None = None  # tightened before each step, if they are here
+    memory: Memory
+    bounds: Float[Array, " slots"] | None = None
 
 
 def advance(strategy: Strategy, search: Search, run: Run, count: Int[Array, ""]) -> Run:
-    """Take `count` steps. A GPU, which must not wait for the host, takes a fixed number."""
+    """Take `count` steps, which may be no more than the backend's `greedy_steps`."""
 
     def step(number: Array, run: Run) -> Run:
         network, memory, bounds = run
         if bounds is not None:
-            bounds = tighten(search.criterion, search.rules, network, bounds)
+            bounds = search.tighten(network, bounds)
         return Run(*strategy.step(search, network, memory, number < count), bounds)
 
-    # One step more, which does nothing, certifies the last prefix.
-    extra = int(run.bounds is not None)
+    extra = int(run.bounds is not None)  # One idle step more certifies the last prefix.
     return loops.repeat(count + extra, backend.current().greedy_steps + extra, step, run)
 
 
-fused = partial(jit, compiler_options=loops.FUSED)
-_advance = fused(advance, donate_argnames="run")
-_advance_small = jit(advance, donate_argnames="run", compiler_options=loops.SERIAL)
+jit_fused = partial(jit, compiler_options=loops.FUSED)
+_advance = jit_fused(advance, donate_argnames="run")
+_advance_serially = jit(advance, donate_argnames="run", compiler_options=loops.SERIAL)
 
 
-@fused
-def start(strategy: Strategy, search: Search, network: Network) -> Any:
+@jit_fused
+def start(strategy: Strategy, search: Search, network: Network) -> Memory:
+    """Return a strategy's memory before its first step."""
     return strategy.start(search, network)
 
 
 def take_steps(strategy: Strategy, search: Search, run: Run, count: int) -> Run:
+    """Take any number of steps. The arrays of `run` are used up."""
     most = backend.current().greedy_steps
-    kernel = _advance if len(search.rules.allowed) > TILED else _advance_small
+    kernel = _advance if len(search.rules.allowed) > TILED else _advance_serially
     for done in range(0, count, most):
         run = kernel(strategy, search, run, min(most, count - done))
-        if backend.current().dynamic_loops:  # so that Ctrl-C does not wait for a queue of chunks
+        if backend.current().on_host:  # Otherwise Ctrl-C would wait for a long queue of chunks.
             run.network.filled.block_until_ready()
     return run

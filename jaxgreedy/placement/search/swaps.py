@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from ..covariance.elimination import Live
 from ..covariance.structure import Part
-from .network import Network, Search, Strategy
+from .network import CLOSED, Network, Search, Strategy
 from .ties import TIE, maxima, pick
 
 
@@ -31,16 +31,18 @@ class Swaps(Strategy):
         return search.put(network, slot, new), turn + jnp.asarray(live).astype(int)
 
     def best(self, search: Search, network: Network, old: Array) -> tuple[Array, Array, Array]:
-        """The best cell, its merit and that of the old one."""
-        merits, worth = _merits(search, network, Part())
-        cell = pick(worth, None, search.rules.ranks)
-        return cell, worth[cell], merits[old]
+        """Return the best cell, its merit, and the merit of the old one."""
+        merits, priorities = _merits(search, network, Part())
+        cell = pick(priorities, None, search.rules.ranks)
+        return cell, priorities[cell], merits[old]
 
 
 class Tiles(NamedTuple):
-    low: Float[Array, "tiles d"]  # the corners of each
+    """The corners of each tile, and the tile in which one more sensor would be worth most."""
+
+    low: Float[Array, "tiles d"]
     high: Float[Array, "tiles d"]
-    vacant: Int[Array, ""]  # the one in which one more sensor would be worth most
+    vacant: Int[Array, ""]
 
 
 class NearSwaps(Swaps):
@@ -56,23 +58,25 @@ class NearSwaps(Swaps):
         tiles = jnp.append(
             lax.top_k(nearness.astype(jnp.float32), self.count)[1].astype(int), self.tiles.vacant
         )
-        merits, worth = lax.map(lambda t: _merits(search, network, Part(t * width, width)), tiles)
-        tile, within = jnp.divmod(pick(worth.ravel()), width)
-        return tiles[tile] * width + within, worth[tile, within], merits[0, old % width]
+        merits, priorities = lax.map(
+            lambda t: _merits(search, network, Part(t * width, width)), tiles
+        )
+        tile, within = jnp.divmod(pick(priorities.ravel()), width)
+        return tiles[tile] * width + within, priorities[tile, within], merits[0, old % width]
 
 
-def survey(search: Search, network: Network) -> Tiles:
-    """What `NearSwaps` needs to know of the tiles."""
+def describe_tiles(search: Search, network: Network) -> Tiles:
+    """Find what `NearSwaps` needs to know of the tiles."""
     rules = search.rules
     at = jnp.stack([jnp.broadcast_to(axis, rules.shape).ravel() for axis in rules.axes])
     at, allowed = at.reshape(len(at), -1, rules.tile), rules.allowed.reshape(1, -1, rules.tile)
     low, high = (maxima(jnp.where(allowed, sign * at, -jnp.inf)).T for sign in (-1, 1))
-    worth = _merits(search, network, Part(rough=True))[1]
-    return Tiles(-low, high, maxima(worth.reshape(-1, rules.tile)).argmax())
+    priorities = _merits(search, network, Part(rough=True))[1]
+    return Tiles(-low, high, maxima(priorities.reshape(-1, rules.tile)).argmax())
 
 
 def _merits(search: Search, network: Network, part: Part) -> tuple[Array, Array]:
-    """Everywhere in a part, and only where a sensor may go."""
+    """Return the merits of a part, and the same with CLOSED where no sensor may go."""
     merits = search.criterion.merits(network.state, part)
-    open = search.rules.open(network.crowded, network.spent, part) & (merits >= 0)
-    return merits, jnp.where(open, merits, -1)
+    permitted = search.rules.permitted(network.exclusions, network.spent, part) & (merits >= 0)
+    return merits, jnp.where(permitted, merits, CLOSED)

@@ -15,7 +15,7 @@ import numpy as np
 from ...errors import InputError, printable
 from .crs import DEGREES, CrsLike, parse_crs, reproject, systems_differ
 from .names import axis_kind, find_name
-from .sphere import LARGEST_LONGITUDE, to_cartesian
+from .sphere import LARGEST_LONGITUDE, AnyArray, to_cartesian
 from .twins import Twins, coincident_points
 
 _ANGLE_ROUNDING = 1e-4  # A pole that was computed in float32 may pass 90 by so many degrees.
@@ -88,7 +88,7 @@ class Sites(ABC):
         """The coincident sites that nothing is known to tell apart."""
         return self.coincident
 
-    def told_apart_by(self, *properties: np.ndarray) -> Self:
+    def split_twins_by(self, *properties: np.ndarray) -> Self:
         """Return these sites, where twins that differ in a property are twins no more.
 
         Args:
@@ -158,13 +158,13 @@ class Sites(ABC):
 
     def positions(self, indices: np.ndarray) -> np.ndarray:
         """Return some sites' positions in Euclidean space. On the Earth they are 3-D, in km."""
-        return self.in_space(self.coordinates(indices))
+        return self.to_positions(self.coordinates(indices))
 
-    def in_space(self, coordinates: np.ndarray) -> np.ndarray:
+    def to_positions(self, coordinates: AnyArray) -> AnyArray:
         """Return the Euclidean positions of any coordinates on these sites' axes."""
         if self.lon_lat is not None:
-            return to_cartesian(*coordinates[list(self.lon_lat)])
-        return coordinates if self.order is None else coordinates[self.order]
+            return to_cartesian(*(coordinates[axis] for axis in self.lon_lat))
+        return coordinates if self.order is None else coordinates[np.array(self.order)]
 
     def coordinates_like(self, other: Sites, indices: np.ndarray) -> np.ndarray:
         """Return some sites' coordinates in the system of other sites, and their order of axes.
@@ -190,7 +190,7 @@ class Sites(ABC):
         converted[vertical] = np.delete(coordinates, source, axis=0)
         return converted
 
-    def in_space_of(self, other: Sites) -> Sites:
+    def aligned_with(self, other: Sites) -> Sites:
         """Return these sites such that a position means the same among them as among the others.
 
         Every new site of a model passes through here. The sites keep their indices and their mask.

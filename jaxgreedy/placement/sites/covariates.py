@@ -96,7 +96,3 @@ def stack_predictors(
             raise InputError(f"{name} has no value at site {site}: mask it, or fill the gap")
         predictors.append(values[indices])
     return np.vstack(predictors)
-
-
-# Former names.
-with_positions = stack_predictors

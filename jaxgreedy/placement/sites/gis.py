@@ -124,8 +124,3 @@ def points_to_table(points: GeoDataFrame | GeoSeries | Geometry) -> tuple[DataFr
         if axis_kind(name) not in ("lon", "lat", "x", "y") and name != points.geometry.name
     }
     return table.assign(**others), crs
-
-
-# Former names.
-inside = mask_inside
-system = parse_crs

@@ -71,8 +71,6 @@ class Grid(Sites):
         axis_names: Sequence[Hashable] | None = None,
         crs: CrsLike | None = None,
     ) -> None:
-        if len(axes) > 1 and (axes[-1] is None or np.asarray(axes[-1]).dtype == bool):
-            axes, mask = axes[:-1], axes[-1]
         if not axes:
             raise InputError(_BAD_AXIS)
         self.axes = tuple(map(_check_axis, axes))

@@ -212,8 +212,3 @@ def _look_up(labels: Sequence[Hashable], names: Sequence[Hashable]) -> np.ndarra
     """Return each label's index among some names. They are compared as text, so 7 matches "7"."""
     index_of = {str(name): index for index, name in enumerate(names)}
     return np.array([index_of.get(str(label), ABSENT) for label in labels], int)
-
-
-# Former names.
-per_site = align_values
-sources = align_indices

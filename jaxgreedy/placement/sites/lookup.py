@@ -87,7 +87,7 @@ def sites_at(sites: Sites, coordinates: np.ndarray) -> np.ndarray:
 def _nearest_points(sites: Sites, coordinates: np.ndarray) -> np.ndarray:
     indices = sites.coincident.without_copies(sites.unmasked)
     search = build_tree(sites.positions(indices))
-    distances, nearest = search.query(sites.in_space(coordinates).T)
+    distances, nearest = search.query(sites.to_positions(coordinates).T)
     steps = 0
     if len(indices) > 1:
         to_itself_and_next, _ = search.query(search.data[nearest], 2)
@@ -106,7 +106,3 @@ def _fill_from_grids(sites: Joined, coordinates: np.ndarray, found: np.ndarray) 
             in_part = sites_at(part, wanted.coordinates_like(part, wanted.unmasked))
             filled = (found == ABSENT) & np.isin(in_part, part.unmasked)
             found[filled] = span.start + np.searchsorted(part.unmasked, in_part[filled])
-
-
-# Former names.
-tree = build_tree

@@ -146,8 +146,8 @@ def _match_scattered(sites: Sites, coordinates: np.ndarray) -> np.ndarray:
     if own.shape == coordinates.shape and not (abs(own - coordinates) > 0).any():
         return np.arange(sites.size)
     located = np.flatnonzero(np.isfinite(coordinates).all(axis=0))
-    positions = sites.in_space(coordinates[:, located].astype(float))
-    distances, nearest = build_tree(positions).query(sites.in_space(own).T, 2)
+    positions = sites.to_positions(coordinates[:, located].astype(float))
+    distances, nearest = build_tree(positions).query(sites.to_positions(own).T, 2)
     close = distances[:, 0] <= _POSITION_ROUNDING * abs(positions).max()
     alone = distances[:, 0] < ROUNDING_REACH * distances[:, 1]
     return np.where(close & alone, located[nearest[:, 0]], ABSENT)

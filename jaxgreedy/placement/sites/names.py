@@ -67,7 +67,3 @@ def axis_kind(name: object) -> str:
         if normalised in USUAL_NAMES[kind]:
             return kind
     return normalised
-
-
-# Former names.
-usual = find_name

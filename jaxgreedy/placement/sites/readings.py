@@ -223,7 +223,3 @@ def still_reporting(values: np.ndarray, stretch: int | None = None) -> np.ndarra
     observed = observed[observed.any(axis=1)]
     stretch = stretch or last_stretch(len(observed))
     return observed[-stretch:].any(axis=0)
-
-
-# Former names.
-with_labels = split_labels

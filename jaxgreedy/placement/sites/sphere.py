@@ -1,6 +1,12 @@
 """Geometry on the Earth, taken as a sphere. Angles are in degrees."""
 
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
 import numpy as np
+
+AnyArray = TypeVar("AnyArray", np.ndarray, jax.Array)
 
 EARTH_RADIUS = 6371.0088  # The mean radius of the WGS 84 ellipsoid, in km.
 POLE_LATITUDE = 90 - 1e-5  # A higher latitude is a pole, since float32 resolves 8e-6 there.
@@ -10,11 +16,12 @@ LARGEST_LONGITUDE = 720
 _LEAST_SAVING = 10
 
 
-def to_cartesian(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+def to_cartesian(lon: AnyArray, lat: AnyArray) -> AnyArray:
     """Return the (3, n) positions in km, between which the Euclidean distance is the chord."""
-    lon, lat = np.radians(lon), np.radians(lat)
-    ring = np.cos(lat)
-    return EARTH_RADIUS * np.stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
+    xp = jnp if isinstance(lon, jax.Array) else np
+    east, north = xp.radians(lon), xp.radians(lat)
+    ring = xp.cos(north)
+    return EARTH_RADIUS * xp.stack([ring * xp.cos(east), ring * xp.sin(east), xp.sin(north)])
 
 
 def western_edge(longitudes: np.ndarray) -> float | None:

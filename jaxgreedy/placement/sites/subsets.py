@@ -174,7 +174,3 @@ def _check_found(
             f"{what}: the sites {one} and {other} differ and share a position: give ids or indices"
         )
     return found
-
-
-# Former names.
-find = find_sites

@@ -190,4 +190,6 @@ def _agree(record: np.ndarray, other: np.ndarray) -> np.ndarray:
 def identical_records(readings: np.ndarray) -> Twins:
     """Find twins that have no positions, by a record that varies and is repeated exactly."""
     varying = np.flatnonzero(np.fmax.reduce(readings, axis=0) > np.fmin.reduce(readings, axis=0))
-    return _equal_columns(np.nan_to_num(readings[:, varying], nan=_NAN_KEY), varying)
+    keys = readings.take(varying, axis=1)
+    keys[np.isnan(keys)] = _NAN_KEY
+    return _equal_columns(keys, varying)

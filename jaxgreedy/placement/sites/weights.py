@@ -121,7 +121,3 @@ def cell_edges(centres: np.ndarray) -> np.ndarray:
         return centres[0] + np.array([-0.5, 0.5])
     padded = np.pad(centres, 1, "reflect", reflect_type="odd")
     return (padded[1:] + padded[:-1]) / 2
-
-
-# Former names.
-edges_of = cell_edges

@@ -7,54 +7,57 @@ import numpy as np
 
 from ...progress import progress
 from ..covariance.covariance import Covariance
-from ..sites.lookup import tree
+from ..sites.lookup import build_tree
 from .network import Network, Search
-from .steps import Run, fused, take_steps
-from .swaps import NearSwaps, Swaps, Tiles, survey
+from .steps import Run, jit_fused, take_steps
+from .swaps import NearSwaps, Swaps, Tiles, describe_tiles
 
-_MOST_SWEEPS = 2000
-_NEIGHBOURS = 6  # that a sensor's move may unsettle
+_MOST_SWEEPS = 2000  # A guard against endless swaps, far above what the benchmarks need.
+_NEIGHBOURS = 6  # The sensors that one's move may unsettle, as in a hexagonal lattice.
 
-_survey = fused(survey)
+_describe_tiles = jit_fused(describe_tiles)
 
 
-def settle(search: Search, covariance: Covariance, network: Network, slots: np.ndarray) -> Network:
-    """Swap the sensors in some slots."""
+def swap_until_stable(
+    search: Search, covariance: Covariance, network: Network, slots: np.ndarray
+) -> Network:
+    """Swap the sensors in some slots until a whole sweep moves none."""
     layout, model = covariance.layout, covariance.model
     # Stop at any placement seen before, not only the last: approximate gains need not add up to
     # one objective, so their swaps can go round in a circle.
     seen = {np.asarray(network.cells).tobytes()}
 
     def sweep(some: np.ndarray, tiles: Tiles | None = None) -> np.ndarray:
-        """The slots whose sensors moved."""
+        """Try to move the sensors in some slots, and return the slots of those that moved."""
         nonlocal network
         turns, before = jax.device_put(np.resize(some, covariance.slots)), np.array(network.cells)
         strategy = Swaps(turns) if tiles is None else NearSwaps(turns, tiles, layout.near)
         run = Run(network, jax.device_put(np.zeros((), int)))
         network = take_steps(strategy, search, run, len(some)).network
         after = np.asarray(network.cells)
-        new = after.tobytes() not in seen and len(seen) < _MOST_SWEEPS
+        is_new = after.tobytes() not in seen and len(seen) < _MOST_SWEEPS
         seen.add(after.tobytes())
         report(len(seen))
-        return np.flatnonzero((before != after) & new)
+        return np.flatnonzero((before != after) & is_new)
 
-    def unsettled(moved: np.ndarray) -> np.ndarray:
+    def with_neighbours(moved: np.ndarray) -> np.ndarray:
         cells = np.asarray(network.cells)[slots]
-        sensors = tree(model.sites.positions(model.support[layout.places[cells]]))
+        sensors = build_tree(model.sites.positions(model.support[layout.rows[cells]]))
         count = min(_NEIGHBOURS + 1, len(slots))
         return slots[np.unique(sensors.query(sensors.data[np.isin(slots, moved)], count)[1])]
 
-    def near_sweeps() -> bool:
-        """Whether any sensor moved."""
-        tiles, some, sweeps = _survey(search, network), slots, 0
-        while len(moved := sweep(some, tiles)):
-            some, sweeps = unsettled(moved), sweeps + 1
-        return sweeps > 0
+    def sweep_nearby() -> bool:
+        """Sweep ever fewer sensors over their own tiles, and tell whether any moved."""
+        tiles, unsettled, any_moved = _describe_tiles(search, network), slots, False
+        while len(moved := sweep(unsettled, tiles)):
+            unsettled, any_moved = with_neighbours(moved), True
+        return any_moved
 
     with progress("swapping sensors", None) as report:
         while True:
-            while layout.tile and near_sweeps():
+            while layout.tile and sweep_nearby():
                 pass
+            # With lazy columns, a sweep over all cells would cost n k^2 for each sensor.
             if covariance.structure.rough or not len(sweep(slots)):
                 break
     if len(seen) >= _MOST_SWEEPS:
