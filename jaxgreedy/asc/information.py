@@ -18,6 +18,7 @@ from ..files import check_writable
 from ..maxcut.algorithms import ALGORITHMS, Algorithm, resolve_algorithm
 from ..maxcut.inputs import Graphs
 from ..runtime import backend, memory
+from ..runtime.hosts import from_all_hosts
 from ..runtime.precision import with_x64
 from .pairs.noise import NoiseFunction
 from .pairs.sources import MeasuredPairs, NoisyPairs, Pairs
@@ -28,7 +29,7 @@ from .statistics.record import DISJOINT, STEPS
 from .statistics.tally import MAX_CHUNK, Tally
 from .stepwise import Design
 from .study import Study, common_settings
-from .trials import Estimator, chunk_size, estimate, from_all_hosts, running_tallies
+from .trials import Estimator, chunk_size, estimate, running_tallies
 
 Algorithms: TypeAlias = (
     "str | Algorithm | Sequence[str | Algorithm] | Mapping[str, str | Algorithm]"

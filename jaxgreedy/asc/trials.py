@@ -11,12 +11,10 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding
-from jax.sharding import PartitionSpec as P
-from numpy.typing import ArrayLike
 
 from ..progress import progress
 from ..runtime import backend, memory
+from ..runtime.hosts import from_all_hosts
 from ..runtime.parallel import checkpoint, in_parallel
 from .pairs.batch import Batch
 from .pairs.sources import Pairs
@@ -95,18 +93,3 @@ def _gather(chunks: list[list[np.ndarray]]) -> list[np.ndarray]:
     values = [from_all_hosts(np.stack(part)).swapaxes(0, 1) for part in kept]
     values = [part.reshape(-1, *part.shape[3:]) for part in values]
     return [moments.sum(axis=0), from_all_hosts(sum(groups)).sum(axis=0), *values]
-
-
-def from_all_hosts(value: ArrayLike) -> np.ndarray:
-    """Return each host's value, along a new first axis.
-
-    They meet on their CPUs. The sums are small, and GPUs that a scheduler has hidden from one
-    another may be unable to talk.
-    """
-    value = np.asarray(value)[None]
-    if jax.process_count() == 1:
-        return value
-    one_each = {device.process_index: device for device in jax.devices("cpu")}
-    mesh = Mesh([one_each[host] for host in sorted(one_each)], "hosts")
-    parts = jax.make_array_from_process_local_data(NamedSharding(mesh, P("hosts")), value)
-    return np.asarray(jax.device_put(parts, NamedSharding(mesh, P())))

@@ -17,7 +17,7 @@ def join_job() -> None:
     """Connect this process to the other tasks of its job step, and give it its own GPUs."""
     import jax
 
-    from ..asc.trials import from_all_hosts
+    from ..runtime.hosts import from_all_hosts
 
     if "SLURM_STEP_NODELIST" not in os.environ:
         raise InputError("--slurm works inside a job step: start the command with srun")

@@ -222,3 +222,11 @@ def test_a_matrix_can_be_had_as_it_stands(file, tmp_path):
     for path in tmp_path / "q.npy", file("2 3\n" + entries), file(general, "q.mtx"):
         (found,) = jg.io.read_graphs(path, diagonal=True)
         np.testing.assert_array_equal(sparse.csr_array(found.matrix).toarray(), expected)
+
+
+@pytest.mark.parametrize("header", ["source,weight", "Weight,node,year", "from;Cost"])
+def test_a_column_of_weights_is_never_taken_for_vertices(file, header):
+    separator = ";" if ";" in header else ","
+    rows = [separator.join(row[: header.count(separator) + 1]) for row in ("127", "238", "319")]
+    with pytest.raises(jg.InputError, match="holds no vertices"):
+        jg.io.read_graphs(file("\n".join([header, *rows])))

@@ -10,9 +10,9 @@ import jax
 
 from ...errors import InputError
 from ...locks import exclusively
+from ...runtime.hosts import from_all_hosts
 from ..statistics.tally import Tally
 from ..study import Study
-from ..trials import from_all_hosts
 from .document import write_study
 
 _SAVE_EVERY = 1.0  # Saves are at least so many seconds apart.

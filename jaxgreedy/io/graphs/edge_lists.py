@@ -9,6 +9,7 @@ from ..tables.cells import is_gap, is_number
 from ..tables.sheet import Row, Sheet, filled_width
 from .edges import (
     SAMPLE_EDGES,
+    WEIGHT_NAMES,
     EdgeColumns,
     Edges,
     is_mirrored,
@@ -81,12 +82,23 @@ def edges_of_sheet(sheet: Sheet, format: str | None, weight: str | None) -> Edge
     start = _find_first_edge(sheet, width)
     body, title = sheet.from_row(start), sheet.rows[start - 1] if start else ()
     if start:
+        _require_two_ends(sheet.from_row(start - 1), width)
         skipped = " ".join(sheet.rows[0]).strip()[:_SHOWN_CHARACTERS]
         note = f"took {start} line(s) as a title, from {skipped!r}"
         warnings.warn(f"{sheet.path}: {note}", stacklevel=2)
     if format == "rudy" or (format is None and _has_counts(body)):
         return edges_under_counts("rudy", body, body.rows[0][:2], body.from_row(1), weight)
     return _edges_under_title(body, title, width, weight)
+
+
+def _require_two_ends(sheet: Sheet, width: int) -> None:
+    """Refuse a first row that heads each column, and puts the weights where an end would be."""
+    header = sheet.rows[0]
+    weights = [cell for cell in header[:2] if normalise_name(cell) in WEIGHT_NAMES]
+    if weights and filled_width(header) == width:
+        raise sheet.error(
+            0, f"the column {weights[0]!r} holds no vertices: name the two ends source and target"
+        )
 
 
 def _edges_under_title(body: Sheet, title: Row, width: int, weight: str | None) -> Edges:

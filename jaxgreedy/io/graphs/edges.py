@@ -16,7 +16,7 @@ from ..tables.cells import factorise, is_gap, is_number, to_numbers
 from ..tables.sheet import Sheet, refuse_respellings
 
 # A column of one of the first names holds the weights. One of the second does if it is alone.
-_WEIGHT_NAMES = ("weight", "weights", "w", "wt", "edgeweight", "value", "cost")
+WEIGHT_NAMES = ("weight", "weights", "w", "wt", "edgeweight", "value", "cost")
 _MEASURE_NAMES = {"rating", "score", "count", "strength", "capacity", "distance", "length", "sign"}
 _NON_WEIGHT_NAME = re.compile(
     r"time|date|^(ts|t|when|year|day|epoch|unix|key|kind|layer|edge)$"
@@ -80,7 +80,7 @@ def _find_weight_column(body: Sheet, data: EdgeColumns, wanted: str | None) -> s
         if not found and wanted.lower() != "none":
             raise ask(f"the edges have no column {wanted!r}")
         return found[0] if found else None
-    if usual := [name for word in _WEIGHT_NAMES for name in data if normalise_name(name) == word]:
+    if usual := [name for word in WEIGHT_NAMES for name in data if normalise_name(name) == word]:
         return usual[0]
     numeric = [
         name
