@@ -6,10 +6,13 @@ import numpy as np
 from scipy import linalg
 
 from ...runtime.compiled import rounded
+from ...runtime.threads import single_threaded_blas
 
 _EPS = np.finfo(float).eps
 _DROPPED_NATS = 1e-12  # The most by which the dropped eigenvectors move a gain.
 _QUADRATURE_STEP = 0.25  # Lengths. At this step, a sum integrates a Gaussian to rounding.
+_LONG_AXIS = 200  # On a shorter one, limiting BLAS's threads takes longer than it saves.
+_THIN_RANK = 500  # Above it, a second thread pays.
 
 
 class AxisSpectrum(NamedTuple):
@@ -41,12 +44,16 @@ def diagonalise(
         noise: the noise, as a share of the kernel's variance.
         fine: whether to look for nodes, which repays only on a large grid.
     """
-    values, basis = _eigenpairs(axis, np.clip(_DROPPED_NATS * noise, 4 * _EPS, _DROPPED_NATS))
+    # On a thin factor BLAS's threads mostly wait for each other, and then take cores from the loop.
+    thin = len(axis) > _LONG_AXIS and expected_rank(axis) < _THIN_RANK
+    with single_threaded_blas(thin):
+        values, basis = _eigenpairs(axis, np.clip(_DROPPED_NATS * noise, 4 * _EPS, _DROPPED_NATS))
     width = min(rounded(len(values), least_rank, steps=4), size)
     values, basis = np.pad(values, (0, width - len(values))), _padded(basis, size, width)
     if not fine or 2.5 * expected_rank(axis) > len(axis):  # Most rows would be nodes.
         return AxisSpectrum(values, basis, basis, None)
-    nodes, interpolation = _nodes(axis, noise)
+    with single_threaded_blas(thin):
+        nodes, interpolation = _nodes(axis, noise)
     count = rounded(len(nodes), 16, steps=8)
     node_basis = _padded(basis[nodes], count, width)
     return AxisSpectrum(values, basis, node_basis, _padded(interpolation, count, size))
