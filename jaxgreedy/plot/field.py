@@ -147,6 +147,7 @@ def _draw_network(
             shading.set_clim(unobserved.min(), unobserved.max())
         ax.figure.colorbar(shading, ax=ax, label=f"standard deviation left\n({unit})", pad=0.02)
         ax.set_aspect(projection.aspect)
+        ax.locator_params(axis="x", nbins=5)  # Coordinates make long labels.
 
     for group in markers:
         if len(group.indices):

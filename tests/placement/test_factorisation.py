@@ -2,9 +2,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 import jaxgreedy as jg
 from jaxgreedy.placement.bounds import factorisation, working_set
+from jaxgreedy.placement.bounds.simplex import Simplex
 from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
@@ -77,3 +79,11 @@ def test_a_stack_is_certified_matrix_by_matrix():
     stack = np.array([literal.random_covariance(np.random.default_rng(s), 9) for s in range(3)])
     alone = [jg.certify(jg.place(S, 4)).upper_bound for S in stack]
     np.testing.assert_allclose(jg.certify(jg.place(stack, 4)).upper_bound, alone)
+
+
+@pytest.mark.parametrize("k", [1, 3, 11])
+@pytest.mark.parametrize("spread", [0.1, 5.0])
+def test_projected_weights_are_scaled_alike_and_capped_at_one(k, spread):
+    logs = np.random.default_rng(k).normal(0, spread, 12)
+    shift = optimize.brentq(lambda s: np.exp(logs - s).clip(max=1).sum() - k, -50, 50)
+    assert Simplex(k).project(logs) == pytest.approx(np.exp(logs - shift).clip(max=1))
