@@ -9,6 +9,7 @@ import jax
 
 SUITES = (
     "placement",
+    "batches",
     "quality",
     "models",
     "design",

@@ -18,6 +18,7 @@ from .cases import CASES, Case
 from .rehearsal import Kernel, Rehearsal, rehearse
 
 _GUARDED = 2**26  # A job of fewer bytes need not ask whether it fits.
+_LIKE = 1.2  # A batch's launches a step, as a multiple of one problem's.
 _HEADS = "Kernels", "Most a turn", "Launches", "Host waits", "Copies", "Peak MB", "Estimate MB"
 
 
@@ -59,6 +60,10 @@ def _launches(kernels: list[Kernel]) -> int:
     return sum(kernel.calls * kernel.counts.launches for kernel in kernels if kernel.counts)
 
 
+def _most_a_turn(found: Rehearsal) -> int:
+    return max(kernel.counts.step for kernel in found.kernels if kernel.counts)
+
+
 def _faults(case: Case, found: Rehearsal) -> Iterator[str]:
     if case.on_host == bool(found.kernels):
         yield f"it should {'not ' * case.on_host}have used the GPU"
@@ -72,6 +77,10 @@ def _faults(case: Case, found: Rehearsal) -> Iterator[str]:
     peak = max((kernel.counts.peak for kernel in found.kernels if kernel.counts), default=0)
     if max(peak, found.estimate) > _GUARDED and not 1 / 3 <= peak / max(found.estimate, 1) <= 1:
         yield f"its peak is {peak / 1e6:,.0f} MB, and its estimate {found.estimate / 1e6:,.0f} MB"
+    if case.like:
+        ours, theirs = _most_a_turn(found), _most_a_turn(rehearse(CASES[case.like].job, {}))
+        if ours > _LIKE * theirs:
+            yield f"{ours} launches a step, against {theirs} for {case.like}"
     pairs = max((kernel.pairs for kernel in found.kernels), default=0)
     for what, count in {"launches": _launches(found.kernels), "pairs": pairs, "peak": peak}.items():
         if (budget := getattr(case, what)) is not None and count > budget:

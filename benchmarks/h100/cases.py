@@ -8,6 +8,7 @@ import numpy as np
 import jaxgreedy as jg
 
 from ..baselines.placement import rbf_covariance
+from ..batches import rbf_batch
 from ..problems import coast, complete_graphs, globe, random_graph, square, waves
 
 _STAND_IN = 4201  # No other length equals this number of sites, so it can be stretched.
@@ -24,6 +25,7 @@ class Case(NamedTuple):
         pairs: the most pairs of graphs that one kernel may take, padding included.
         peak: the most bytes on the card.
         on_host: whether the CPU should take all of the job.
+        like: a case whose launches a step this one may pass by at most a fifth.
     """
 
     job: Callable[[], object]
@@ -33,6 +35,7 @@ class Case(NamedTuple):
     pairs: int | None = None
     peak: float | None = None
     on_host: bool = False
+    like: str = ""
 
 
 def scattered(n: int, kernel: jg.Kernel) -> jg.GaussianProcess:
@@ -73,8 +76,12 @@ CASES = {
     "dense, 40,000 sites": Case(
         lambda: jg.place(covariance(_STAND_IN), 100), stretch={_STAND_IN: 40_000}, peak=40e9
     ),
+    "one RBF kernel on a 100x100 grid": Case(lambda: jg.place(square(100, 0.1), 50)),
     "a stack of 1000 covariances": Case(
         lambda: jg.place(np.array([covariance(100, seed) for seed in range(1000)]), 10)
+    ),
+    "a batch of 256 RBF kernels on a 100x100 grid": Case(
+        lambda: jg.place(rbf_batch(256, 100), 50), like="one RBF kernel on a 100x100 grid"
     ),
     "refine and certify, 300x300 grid": Case(
         lambda: jg.certify(jg.place(square(300, 0.1), 30, refine=True))

@@ -46,7 +46,8 @@ def write(result: Result | Model, path: str | Path) -> None:
         from .models import save_model  # It loads every kind of model, which a cut does not need.
 
         return save_model(result, path)
-    sites = getattr(getattr(result, "model", None), "sites", None)
+    # A batch of plans has many models, and says what their sites have in common.
+    sites = getattr(getattr(result, "model", None), "sites", getattr(result, "common_sites", None))
     check_format(path, sites)
     check_writable(path)
     if path.suffix.lower() == ".csv":

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import check_integer, check_positive
-from ..errors import InputError
 from ..results import Result, Table
 from ..runtime.precision import with_x64
-from .models.matrix import ModelLike, as_model, is_stack
+from .models.matrix import ModelLike, as_one_model
 from .models.process import GaussianProcess
 from .place import place
 from .plan import Plan
@@ -83,9 +82,7 @@ def guarantee(model: ModelLike, k: int | None = None, eps: float = 0.01) -> Guar
         >>> guarantee([[1.0, 0.6, 0.0], [0.6, 1.0, 0.6], [0.0, 0.6, 1.0]]).peak in (1, 2)
         True
     """
-    model, eps = as_model(model), check_positive("eps", eps)
-    if is_stack(model):
-        raise InputError("guarantee takes one covariance, not a stack")
+    model, eps = as_one_model(model, "guarantee"), check_positive("eps", eps)
     if k is None:
         k = len(model.support) if len(model.support) <= _WHOLE_RANGE else _DEFAULT_SENSORS
     plan = place(model, k)

@@ -14,19 +14,14 @@ from ..errors import InputError
 from ..results import Result, Table, plain
 from .criteria import Criterion, Entropy
 from .criteria.optional import Determinantal
-from .models.matrix import Matrix, is_stack
 from .models.model import Model
-from .predict import error_left
+from .predict import errors_in_turn
 from .problem import Problem
-
-Value = Any  # A float, or for a stack of covariances an array with one for each.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Plan(Result):
     """Where to put new sensors, what they are worth, and how near to the best that is.
-
-    For a stack of covariances, each array and each value gains a leading axis.
 
     Attributes:
         indices: the new sensors' sites, in the order chosen. `sites` has their ids or coordinates.
@@ -34,6 +29,7 @@ class Plan(Result):
         value: the criterion for the whole network, which is `baseline + gains.sum()`.
         upper_bound: a proven bound on the value of any plan that keeps the constraints.
         bounds: the same for 1, 2 and so on up to k new sensors. `certify` leaves these alone.
+        error: the root of the mean variance left. `error_curve` has it for 0 to k new sensors.
         solver: the solver that was used.
         baseline: the value of the existing sensors alone.
         cost: what the new sensors cost, under a budget.
@@ -48,17 +44,17 @@ class Plan(Result):
     Example:
         >>> import jaxgreedy as jg
         >>> plan = jg.place([[1.0, 0.6, 0.0], [0.6, 1.0, 0.6], [0.0, 0.6, 1.0]], k=1)
-        >>> plan.indices.tolist(), round(plan.error, 3), round(float(plan.fraction), 3)
+        >>> plan.indices.tolist(), round(plan.error, 3), round(plan.fraction, 3)
         ([1], 0.653, 1.0)
     """
 
     indices: np.ndarray
     gains: np.ndarray
-    value: Value
-    upper_bound: Value
+    value: float
+    upper_bound: float
     bounds: np.ndarray
     solver: str
-    baseline: Value
+    baseline: float
     cost: float | None
     device: str
     objective: Criterion
@@ -70,7 +66,7 @@ class Plan(Result):
 
     exported = (
         *("indices", "sites", "gains", "value", "upper_bound", "fraction", "error", "peak"),
-        *("solver", "criterion", "exact", "existing", "baseline", "cost", "device"),
+        *("solver", "criterion", "exact", "existing", "baseline", "cost", "device", "error_curve"),
     )
 
     @property
@@ -105,14 +101,16 @@ class Plan(Result):
         """The model's rows for all the sensors, the existing ones first."""
         return np.append(self.problem.existing, self.model.rows(self.indices))
 
-    @cached_property
-    def error(self) -> Value:
+    @property
+    def error(self) -> float:
         """The root of the mean variance that is left in the field, in the readings' units."""
-        weights = self.problem.site_weights
-        if not is_stack(self.model):
-            return error_left(self.model, self.rows, weights)
-        each = zip(self.model.matrix, self.indices, strict=True)
-        return np.array([error_left(Matrix(m), np.r_[self.existing, i], weights) for m, i in each])
+        return float(self.error_curve[-1])
+
+    @cached_property
+    def error_curve(self) -> np.ndarray:
+        """The error with no new sensor, and then after each."""
+        errors = errors_in_turn(self.model, self.rows, self.problem.site_weights)
+        return errors[len(self.problem.existing) :]
 
     @property
     def error_in_words(self) -> str:
@@ -123,52 +121,48 @@ class Plan(Result):
     @property
     def curve(self) -> np.ndarray:
         """The value after each new sensor."""
-        return np.asarray(self.baseline)[..., None] + self.gains.cumsum(axis=-1)
+        return self.baseline + self.gains.cumsum()
 
     @property
-    def fraction(self) -> Value:
+    def fraction(self) -> float:
         """The share that the new sensors are sure to add, of the most that any could add."""
         added, most = self.value - self.baseline, self.upper_bound - self.baseline
-        with np.errstate(divide="ignore", invalid="ignore"):
-            fraction = np.where(added > 0, np.divide(added, most), 0)
-        return np.where(np.isclose(added, most, rtol=1e-9, atol=0), 1, fraction)[()]
+        if math.isclose(added, most, rel_tol=1e-9):
+            return 1.0
+        return added / most if added > 0 else 0.0
 
     @property
-    def peak(self) -> Value:
+    def peak(self) -> int:
         """The number of new sensors at which the value is largest."""
-        return np.argmax(np.insert(self.gains, 0, 0, axis=-1).cumsum(axis=-1), axis=-1)
+        return int(np.argmax(np.append(0, self.gains).cumsum()))
+
+    @property
+    def provenance(self) -> dict[str, object]:
+        """How the plan was made, for its JSON."""
+        return {
+            "model": self.model.describe(),
+            "constraints": self.problem.describe(),
+            "refined": self.refined,
+            "version": __version__,
+        }
 
     def to_dict(self) -> dict[str, Any]:
         """Return the attributes as plain values, with how the plan was made."""
-        made = {"model": self.model.describe(), "constraints": self.problem.describe()}
-        return super().to_dict() | plain(made) | {"refined": self.refined, "version": __version__}
+        return super().to_dict() | plain(self.provenance)
 
     def table(self) -> Table:
-        indices, k = self.indices.ravel(), self.indices.shape[-1]
-        matrix, rank = np.divmod(np.arange(len(indices)), k)
-        return {
-            **({"matrix": matrix} if self.indices.ndim == 2 else {}),
-            "rank": rank + 1,
-            "index": indices,
-            **self.model.sites.describe(indices),
-            "gain": self.gains.ravel(),
-            "total": self.curve.ravel(),
-        }
+        return sensor_table(self.model, self.indices, self.gains, self.baseline)
 
     def summary(self) -> list[str]:
-        percent = math.floor(1000 * np.min(self.fraction) + 1e-6) / 10
-        if self.indices.ndim == 2:
-            mean = f"{self.quantity}: {np.mean(self.value):.6g} {self.objective.unit} on average"
-            lines = [f"{mean}, each at least {percent:g}% of the best possible."]
-        else:
-            lines = [self._value_line(), self._certificate_line(percent)]
-            if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
-                top = f"{self.baseline + self.gains[: self.peak].sum():.6g} nats"
-                lines.append(f"MI peaked at k={self.peak} ({top}): later gains are negative.")
+        lines = [self._value_line(), self._certificate_line(sure_percent(self.fraction))]
+        if self.criterion == "mi" and self.gains[self.peak :].sum() < -1e-9:
+            top = f"{self.baseline + self.gains[: self.peak].sum():.6g} nats"
+            lines.append(f"MI peaked at k={self.peak} ({top}): later gains are negative.")
         picks = "exact" if self.exact else "approximate picks"
         return [
             *lines,
-            f"Error: {np.mean(self.error):.4g}, {self.error_in_words}.",
+            f"Error: {self.error:.4g}, {self.error_in_words}.",
+            f"With no new sensor it is {self.error_curve[0]:.4g}.",
             *self.notes,
             f"Solver: {self.solver} ({picks}) on {self.device}.",
         ]
@@ -186,6 +180,8 @@ class Plan(Result):
     def _certificate_line(self, percent: float) -> str:
         if np.isinf(self.upper_bound):
             return "This criterion has no certificate."
+        if not len(self.indices):
+            return "No new sensor is needed."
         if self.value <= self.baseline:
             claim = f"That is within {self.upper_bound - self.value:.6g}"
         elif len(self.existing):
@@ -199,15 +195,31 @@ class Plan(Result):
         return line
 
 
-def checked_bound(bound: Value, gains: np.ndarray, criterion: Criterion) -> Value:
+def sensor_table(model: Model, indices: np.ndarray, gains: np.ndarray, baseline: float) -> Table:
+    """Return a row for each new sensor of a plan."""
+    return {
+        "rank": np.arange(1, len(indices) + 1),
+        "index": indices,
+        **model.sites.describe(indices),
+        "gain": gains,
+        "total": baseline + gains.cumsum(),
+    }
+
+
+def sure_percent(fraction: float) -> float:
+    """Return a share as a percentage, rounded down to a tenth so that "at least" stays true."""
+    return math.floor(1000 * fraction + 1e-6) / 10
+
+
+def checked_bound(bound: float, gains: np.ndarray, criterion: Criterion) -> float:
     """Raise a bound to the sum of the gains, if nothing but rounding has left it below that."""
-    value = gains.sum(axis=-1)
-    rounding = 1e-8 * abs(gains).sum(axis=-1) + 1e-12 * abs(bound)
+    value = gains.sum()
+    rounding = 1e-8 * abs(gains).sum() + 1e-12 * abs(bound)
     if isinstance(criterion, Determinantal):  # The logarithm of a ratio near 1 keeps its rounding.
-        rounding += 1e-13 * gains.shape[-1]
-    if np.any(value - bound > rounding):
+        rounding += 1e-13 * len(gains)
+    if value - bound > rounding:
         raise InputError(
             "rounding has taken the plan's value past its own bound: the covariance is too near "
             "to singular, so add noise"
         )
-    return np.maximum(value, bound)
+    return float(np.maximum(value, bound))

@@ -15,7 +15,7 @@ from ..runtime import memory
 from ..runtime.precision import with_x64
 from .covariance.posterior import Posterior
 from .covariance.selector import select_solver
-from .models.matrix import ModelLike, as_model, is_stack
+from .models.matrix import ModelLike, as_one_model
 from .models.model import Model
 from .problem import MAX_SENSORS
 from .sites.base import Sites
@@ -59,9 +59,7 @@ def predict(model: ModelLike, indices: SomeSites, values: ArrayLike) -> tuple[Fi
         >>> mean.round(3).tolist(), std.round(3).tolist()
         ([2.0, 1.2], [0.0, 0.8])
     """
-    model = as_model(model)
-    if is_stack(model):
-        raise InputError("predict takes one covariance, not a stack")
+    model = as_one_model(model, "predict")
     indices, rows = model.locate("indices", indices)
     k = check_integer("the number of sensors", len(rows), 1, MAX_SENSORS)
     array, time = _in_order(model.sites, indices, values)
@@ -147,9 +145,15 @@ def variance_left(model: Model, rows: np.ndarray) -> np.ndarray:
 
 
 @with_x64
-def error_left(model: Model, rows: np.ndarray, site_weights: np.ndarray) -> float:
-    """Return the root of the weighted mean of `variance_left`. Of many sites, it takes a sample."""
+def errors_in_turn(model: Model, rows: np.ndarray, site_weights: np.ndarray) -> np.ndarray:
+    """Return the root of the weighted mean of `variance_left`, before any sensor and after each.
+
+    Of many sites, it takes a sample.
+    """
     covariance = select_solver(model, "auto", len(rows), "columns")
     covariance, site_weights = covariance.for_averaging(site_weights, rows)
     posterior = Posterior(covariance, rows)
-    return float(np.sqrt(site_weights @ posterior.variance(posterior.whitening())))
+    by_site, by_sensor = posterior.explained(posterior.whitening(), site_weights)
+    # Adding up from the end keeps the digits of a small error, which taking away would lose.
+    left = site_weights @ np.maximum(posterior.prior - by_site, 0)
+    return np.sqrt(left + np.append(0, by_sensor[::-1]).cumsum()[::-1])

@@ -44,15 +44,15 @@ def sensors(plan: Plan, ax: Axes | None = None, unit: str = DEFAULT_UNIT) -> Axe
         The axes.
 
     Raises:
-        InputError: if the plan is for a stack of covariances.
+        InputError: if it is given the plans of a batch.
 
     >>> import jaxgreedy as jg, numpy as np
     >>> line = jg.GaussianProcess(np.linspace(0, 1, 60), jg.RBF(length=0.1), noise=0.1)
     >>> jg.plot.sensors(jg.place(line, 5), unit="K").get_ylabel()
     'standard deviation left (K)'
     """
-    if plan.indices.ndim > 1:
-        raise InputError("a stack of plans has no one map: place the matrix to be drawn on its own")
+    if not isinstance(plan, Plan):
+        raise InputError("a stack or a batch of plans has no one map: draw one, such as plans[0]")
     markers = [
         _Markers("existing", plan.existing, "white", "s"),
         _Markers("new sensor", plan.indices, _RED, "^"),
@@ -154,7 +154,10 @@ def _draw_network(
             positions = projection.project(group.indices)
             heights = std[model.rows(group.indices)] if is_line else positions[1]
             _mark(ax, positions[0], heights, group)
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0.1)
+    if any(len(group.indices) for group in markers):
+        ax.legend(
+            loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, borderaxespad=0.1
+        )
     return ax
 
 

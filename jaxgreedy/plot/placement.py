@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..placement.batch.plans import Plans
 from ..placement.guarantee import Guarantee
 from ..placement.holdout import Holdout
 from ..placement.plan import Plan
@@ -13,13 +14,15 @@ from .axes import DEFAULT_UNIT, prepare_axes
 
 _MAX_DOTTED = 40  # A curve of more points than this is drawn without a dot at each.
 _ROUNDING = 1e-9  # A certificate that is tighter by a smaller share than this gets no mark.
+_MAX_NAMED = 10  # The colours repeat after so many curves, and a legend would mislead.
 _BASELINES = ("random", "spread")
 
 
-def curve(result: Plan | Guarantee, ax: Axes | None = None) -> Axes:
+def curve(result: Plan | Plans | Guarantee, ax: Axes | None = None) -> Axes:
     """Plot a plan's value against the number of new sensors, under its certificate.
 
-    A stack of plans is drawn as their mean. A guarantee adds the two curves of Theorem 7.
+    The plans of a batch are drawn as their mean, or each on its own if they differ in length. A
+    guarantee adds the two curves of Theorem 7.
 
     Args:
         result: the result of `place`, `certify` or `guarantee`.
@@ -34,28 +37,38 @@ def curve(result: Plan | Guarantee, ax: Axes | None = None) -> Axes:
     'mutual information (nats)'
     """
     plan = result.plan if isinstance(result, Guarantee) else result
-    is_stack = plan.gains.ndim > 1
+    quantity = plan[0].quantity if isinstance(plan, Plans) else plan.quantity
+    ax = _against_count(ax, f"{quantity.lower()} ({plan.objective.unit})")
+    if isinstance(plan, Plans) and isinstance(plan.gains, list):
+        return _draw_each(plan, ax)
     values = np.atleast_2d(plan.curve).mean(axis=0)
     bounds = np.atleast_2d(plan.bounds).mean(axis=0)
     k = np.arange(1, len(values) + 1)
-
-    name = plan.quantity.lower()
-    ax = _against_count(ax, f"{name} ({plan.objective.unit})")
     dash = "_" if len(k) == 1 else ""  # A line through one point would not show.
     ax.plot(k, bounds, "--", color="C1", marker=dash, label="certificate: no plan is above")
-    label = "mean of the plans" if is_stack else "this plan"
+    label = "mean of the plans" if isinstance(plan, Plans) else "this plan"
     ax.plot(k, values, color="C0", marker=_marker_for(len(k)), label=label)
     ax.fill_between(k, values, bounds, color="C1", alpha=0.12, linewidth=0)
 
     tight = np.mean(plan.upper_bound)
-    if plan.cost is None and tight < bounds[-1] - _ROUNDING * abs(tight):
+    if len(k) and plan.cost is None and tight < bounds[-1] - _ROUNDING * abs(tight):
         ax.plot(k[-1], tight, "v", color="C1", label="the tight certificate")
     if isinstance(result, Guarantee):
         ax.plot(k, result.floor, ":", color="C2", label="(1 - 1/e)(certificate - k eps)")
         ax.plot(k, result.theorem_bound, "-.", color="C4", label="Theorem 7's bound on OPT")
-    if not is_stack and plan.criterion == "mi" and plan.peak < len(k):
+    if isinstance(plan, Plan) and plan.criterion == "mi" and plan.peak < len(k):
         ax.axvline(plan.peak, color="0.5", linewidth=0.8, label=f"peak at k={plan.peak}")
     ax.legend()
+    return ax
+
+
+def _draw_each(plans: Plans, ax: Axes) -> Axes:
+    """Draw each plan's curve, with a dot at its end, since one may lie along another."""
+    for label, plan in zip(plans.labels, plans, strict=True):
+        k, name = np.arange(1, len(plan.gains) + 1), f"{plans.members.noun} {label:g}"
+        ax.plot(k, plan.curve, marker="o", markevery=[-1] if len(k) else None, label=name)
+    if len(plans) <= _MAX_NAMED:
+        ax.legend()
     return ax
 
 

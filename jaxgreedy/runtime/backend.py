@@ -29,7 +29,8 @@ class Backend:
         dense_entry_bytes: the dense solver's peak memory, for each entry of the covariance.
         column_entries: the entries of a kernel's columns that are computed at once.
         neighbourhood_entries: the entries of neighbours' covariances that are factorised at once.
-        stack_bytes: the memory of a chunk of a stack of covariances.
+        batch_bytes: the memory of a chunk of a batch of placements.
+        batch_sites: the sites in such a chunk, over all its problems.
         graph_entries: the weights that a chunk of greedy cuts reads.
         least_vertices: the vertices, over all greedy runs, that repay launching each step.
         least_edges: the edges in a slice of a sweep that repay launching it. A CPU core goes over
@@ -48,7 +49,8 @@ class Backend:
     dense_entry_bytes: int
     column_entries: int
     neighbourhood_entries: int
-    stack_bytes: int
+    batch_bytes: int
+    batch_sites: int
     graph_entries: int
     least_vertices: int
     least_edges: int
@@ -67,7 +69,8 @@ CPU = Backend(
     dense_entry_bytes=32,
     column_entries=2**17,
     neighbourhood_entries=2**20,
-    stack_bytes=2**24,
+    batch_bytes=2**24,
+    batch_sites=2**12,
     graph_entries=2**20,
     least_vertices=0,
     least_edges=0,
@@ -85,7 +88,8 @@ GPU = Backend(
     dense_entry_bytes=26,
     column_entries=2**23,
     neighbourhood_entries=2**23,
-    stack_bytes=2**32,
+    batch_bytes=2**32,
+    batch_sites=2**23,
     graph_entries=2**27,
     least_vertices=2**17,
     least_edges=2**14,

@@ -20,6 +20,7 @@ NATIVE = FUSED | {"xla_cpu_experimental_ynn_fusion_type": ""}
 WIDE = NATIVE | {"xla_cpu_prefer_vector_width": 512}  # where the processor has such registers
 # Handing half of a small array to another thread takes longer than the work.
 SERIAL = {"xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner"}
+SERIAL_WIDE = SERIAL | {"xla_cpu_prefer_vector_width": 512}
 
 
 class Watch(NamedTuple):
@@ -103,6 +104,14 @@ def each(
     return lax.optimization_barrier(marked)[0]
 
 
+def across(kernel: Callable[..., T], *batch: Any) -> T:
+    """`vmap`, except that a batch of one keeps the plain slices, branches and LAPACK calls."""
+    if len(jax.tree.leaves(batch)[0]) > 1:
+        return jax.vmap(kernel)(*batch)
+    result = kernel(*jax.tree.map(lambda items: items[0], batch))
+    return jax.tree.map(lambda item: item[None], result)
+
+
 def over(kernel: Callable[[Any], T], few: Any) -> T:
     """Map over a few items inside a kernel of `each`."""
     return lax.map(kernel, few) if backend.current().dynamic_loops else jax.vmap(kernel)(few)
@@ -129,6 +138,11 @@ def sum_of_squares(rows: jax.Array, start: int = 0) -> jax.Array:
         return (rows[start:] ** 2).sum(axis=0)
     zero = jnp.zeros(rows.shape[1])
     return lax.fori_loop(start, len(rows), lambda r, sum_: sum_ + get(rows, r) ** 2, zero, unroll=8)
+
+
+def transposed(matrix: jax.Array) -> jax.Array:
+    """Write the transpose out, since XLA's quick product on a CPU takes no other left side."""
+    return lax.optimization_barrier(matrix.T)
 
 
 def running_sum(values: jax.Array) -> jax.Array:

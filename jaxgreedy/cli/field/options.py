@@ -162,6 +162,9 @@ class SearchOptions:
     """How many sensors `place` chooses, and by what method."""
 
     k: Annotated[int | None, Option("-k", "--sensors", help="The number of new sensors.")] = None
+    max_error: Annotated[
+        float | None, Option(help="Place as few sensors as reach this error; -k is then a cap.")
+    ] = None
     criterion: Annotated[str, Option(help="mi, entropy or variance.")] = "mi"
     refine: Annotated[bool, Option("--refine", help="Swap sensors until no swap helps.")] = False
 
@@ -170,7 +173,9 @@ class SearchOptions:
 class PlaceConstraints(NetworkOptions):
     """Where new sensors may go, and what they may cost."""
 
-    budget: Annotated[float | None, in_panel(CONSTRAINTS, "The most to spend.")] = None
+    budget: Annotated[
+        str | None, in_panel(CONSTRAINTS, "The most to spend; 10,20,40 gives a plan for each.")
+    ] = None
     candidates: Annotated[
         str | None, in_panel(CONSTRAINTS, "Where sensors may go: ids, indices or a file of points.")
     ] = None

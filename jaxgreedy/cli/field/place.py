@@ -10,6 +10,7 @@ import jaxgreedy as jg
 from ...errors import InputError
 from ...io.fields.maps import read_region
 from ...io.output import check_format, write
+from ...placement.batch.plans import Plans
 from ...placement.compare import Comparison
 from ...placement.guarantee import Guarantee
 from ...placement.holdout import Holdout
@@ -22,7 +23,7 @@ from .inputs import Inputs, check_files, read_inputs
 from .model import ModelBuilder
 from .options import PlaceConstraints, PlaceOptions
 from .sites import SiteResolver
-from .values import find_file
+from .values import find_file, parse_budgets
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -62,8 +63,13 @@ def run(options: PlaceOptions) -> None:
 
 
 def _asks_for_sensors(options: PlaceOptions) -> bool:
-    has_size = options.search.k is not None or options.constraints.budget is not None
-    return has_size or options.report.guarantee
+    sizes = options.search.k, options.search.max_error, options.constraints.budget
+    return any(size is not None for size in sizes) or options.report.guarantee
+
+
+def _budgets(options: PlaceOptions) -> list[float]:
+    text = options.constraints.budget
+    return [] if text is None else parse_budgets(text)
 
 
 def _refuse_clashes(options: PlaceOptions, inputs: Inputs) -> None:
@@ -72,13 +78,18 @@ def _refuse_clashes(options: PlaceOptions, inputs: Inputs) -> None:
     expects_result = bool(output.out or output.plot or report.compare)
     only_saves_model = options.model.save_model is not None and not expects_result
     if not _asks_for_sensors(options) and not only_saves_model:
-        raise InputError("give -k, the number of sensors, or a --budget")
+        raise InputError("give -k, the number of sensors, or a --budget or --max-error")
 
     has_readings_everywhere = inputs.readings is not None and options.model.grid is None
     if report.holdout is not None and not has_readings_everywhere:
         raise InputError(
             "--holdout needs readings at every site, so a field or --readings and no --grid"
         )
+
+    if len(_budgets(options)) > 1 and (report.compare or report.holdout is not None):
+        raise InputError("--compare and --holdout take one --budget")
+    if search.max_error is not None and (report.compare or report.guarantee):
+        raise InputError("--compare and --guarantee take -k, and no --max-error")
 
     shapes_one_plan = (
         search.criterion != "mi" or search.refine or report.certify or report.holdout is not None
@@ -95,22 +106,27 @@ def _refuse_clashes(options: PlaceOptions, inputs: Inputs) -> None:
 
 def _solve(
     options: PlaceOptions, inputs: Inputs, model: Model, builder: ModelBuilder
-) -> Plan | Comparison | Guarantee:
+) -> Plan | Plans | Comparison | Guarantee:
     search, report = options.search, options.report
     if report.guarantee:
         return jg.guarantee(model, search.k)
     constraints = _resolve_constraints(options.constraints, SiteResolver(inputs, model))
+    budgets = _budgets(options)
+    constraints["budget"] = budgets[0] if budgets else None
     if report.compare:
         return jg.compare(model, search.k, **constraints)
 
-    plan = jg.place(model, search.k, search.criterion, refine=search.refine, **constraints)
+    arguments: dict[str, Any] = {**constraints, "refine": search.refine}
+    if len(budgets) > 1:
+        arguments["budget"] = budgets
+    plan = jg.place(model, search.k, search.criterion, max_error=search.max_error, **arguments)
     if report.certify is not False:
         plan = jg.certify(plan, quick=report.certify is None)
-    if report.holdout is None or inputs.readings is None:
+    if report.holdout is None or inputs.readings is None or isinstance(plan, Plans):
         return plan
     holdout = jg.holdout(
         inputs.readings,
-        search.k,
+        search.k if search.max_error is None else max(len(plan.indices), 1),
         report.holdout,
         sites=inputs.sites,
         learn=builder.learn,
@@ -138,7 +154,6 @@ def _resolve_constraints(given: PlaceConstraints, sites: SiteResolver) -> Constr
         # With a grid among the stations, the aim is to extend the network that they make.
         existing=sites.existing(given.existing, default_to_reporting=sites.has_added_grid),
         costs=costs,
-        budget=given.budget,
         spacing=given.spacing,
         solver=given.solver,
         weights=sites.weights(given.weights),
@@ -152,7 +167,7 @@ def _read_polygons(text: str | None) -> Region | None:
     return read_region(*file) if file else read_region(text)  # The reader says what is missing.
 
 
-def _draw(result: Plan | Comparison | Guarantee, path: Path, unit: str) -> None:
+def _draw(result: Plan | Plans | Comparison | Guarantee, path: Path, unit: str) -> None:
     from ... import plot
     from ...plot.axes import Panel, save, save_together
     from ...plot.projection import is_wide
@@ -161,7 +176,7 @@ def _draw(result: Plan | Comparison | Guarantee, path: Path, unit: str) -> None:
         model = next(iter(result.plans.values())).model
         draw = partial(plot.comparison, result, unit=unit)
         save_together(path, len(result.plans), draw, stacked=is_wide(model))
-    elif isinstance(result, Guarantee) or result.indices.ndim > 1:  # Neither has one map.
+    elif isinstance(result, Guarantee | Plans):  # Neither has one map.
         save(path, [partial(plot.curve, result)])
     else:
         panels: list[Panel] = [

@@ -47,6 +47,23 @@ def parse_number(flag: str, text: str, decimal: str | None) -> float:
     return by_mark["."] if "." in by_mark else by_mark[","]
 
 
+def parse_budgets(text: str) -> list[float]:
+    """Parse `--budget`, in which a comma comes between two budgets and never inside one.
+
+    >>> parse_budgets("10,20.5")
+    [10.0, 20.5]
+    """
+    parts = [part.strip() for part in text.split(",")]
+    if any(re.match(r"0\d", part) for part in parts[1:]):
+        raise InputError(f"--budget {text} would be several budgets: write one without a comma")
+    try:
+        return [float(part) for part in parts]
+    except ValueError:
+        raise InputError(
+            f"--budget takes a number, or some such as 10,20,40, not {text!r}"
+        ) from None
+
+
 def parse_grid(text: str) -> list[int]:
     """Parse `--grid` into a shape, and refuse one that would not fit in memory.
 

@@ -159,11 +159,9 @@ def require_finite(values: np.ndarray) -> np.ndarray:
 
 
 def require_definite(condition: np.ndarray) -> None:
-    """Refuse a covariance, or a stack, unless each S[y,y] P[y,y] is from 1 to the worst allowed."""
-    sound = ((condition > 0.5) & (condition < WORST_CONDITION)).all(axis=-1)
-    if not sound.all():
-        which = f" in matrix {sound.argmin()}" if sound.ndim else ""
+    """Refuse a covariance unless each S[y,y] P[y,y] is from 1 to the worst allowed."""
+    if not ((condition > 0.5) & (condition < WORST_CONDITION)).all():
         raise InputError(
-            f"the covariance is not positive definite{which}, or is singular to rounding: it must "
-            "include the noise, so add some to its diagonal or raise the model's"
+            "the covariance is not positive definite, or is singular to rounding: it must include "
+            "the noise, so add some to its diagonal or raise the model's"
         )

@@ -89,11 +89,12 @@ def of_matrix(matrix: np.ndarray | Array, layout: Layout) -> Array:
 
 def of_kernel(kernel: Pairwise, features: np.ndarray, layout: Layout) -> Array:
     """Return a kernel's matrix on a layout's cells."""
-    return _kernel_matrix(kernel, layout.to_cells(features), layout.rows != ABSENT)
+    return kernel_matrix(kernel, layout.to_cells(features), layout.rows != ABSENT)
 
 
 @jit
-def _kernel_matrix(kernel: Pairwise, points: Float[Array, "d n"], real: Bool[Array, " n"]) -> Array:
+def kernel_matrix(kernel: Pairwise, points: Float[Array, "d n"], real: Bool[Array, " n"]) -> Array:
+    """Return a kernel's matrix, with 0 in the rows and columns of padding."""
     return jnp.where(real[:, None] & real[None], kernel.matrix(points, points), 0)
 
 

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
 from ...runtime.compiled import rounded
+from ...runtime.loops import transposed
 from ..models.process import GaussianProcess
 from ..sites.base import Sites
 from ..sites.lookup import ABSENT
@@ -60,7 +60,7 @@ class Product(Structure):
         return reduce(jnp.multiply, along)
 
     def mix(self, columns: Sequence[Array], weights: Array) -> Array:
-        core = _transposed(_rows_product([weights[:, None], *columns[:-1]])) @ columns[-1]
+        core = transposed(_rows_product([weights[:, None], *columns[:-1]])) @ columns[-1]
         return core.reshape(self.values.shape)
 
     def expand(self, mixed: Array) -> Array:
@@ -80,9 +80,7 @@ class Product(Structure):
         across = math.prod(map(len, self.bases[1:]))
         rows = Part(part.start // across, part.size // across)
         slab = (
-            rows.of(grid)
-            if first is None
-            else jnp.tensordot(_transposed(rows.of(first).T), grid, 1)
+            rows.of(grid) if first is None else jnp.tensordot(transposed(rows.of(first).T), grid, 1)
         )
         return _along(slab, [None, *rest]).ravel()
 
@@ -117,11 +115,6 @@ def _along(core: Array, matrices: Sequence[Array | None]) -> Array:
             core = jnp.broadcast_to(matrix, (*before, *matrix.shape)) @ core
             core = core.reshape(*before, -1, *after)
     return core
-
-
-def _transposed(matrix: Array) -> Array:
-    """Write the transpose out, since XLA's quick product on a CPU takes no other left side."""
-    return lax.optimization_barrier(matrix.T)
 
 
 def _at(rows: Sequence[Array], core: Array) -> Array:

@@ -63,7 +63,7 @@ def select_solver(model: Model, name: str, sensors: int, use: Use) -> Covariance
     """Return a model's covariance, known to be positive definite.
 
     Args:
-        model: any model but a stack.
+        model: the model.
         name: one of `SOLVERS`.
         sensors: the most sensors that the covariance must have room for.
         use: what is wanted of it.
@@ -73,10 +73,9 @@ def select_solver(model: Model, name: str, sensors: int, use: Use) -> Covariance
         TooLarge: if the solver does not fit in memory.
     """
     name, n = check_choice("solver", name, SOLVERS), len(model.support)
-    room, for_the_loop = backend.free_memory(), 80 * n + 48 * sensors**2
+    room, for_the_loop = backend.free_memory(), _bytes_of_loop(n, sensors)
     memory.require(for_the_loop, f"placing {sensors:,} sensors on {n:,} sites", "lower k", room)
-    may_be_singular = not np.all(model.sensor_noise + model.nugget)
-    need = Need(sensors, "inverse" if may_be_singular else use)
+    need = _need(model, sensors, use)
     options = [option for option in _options(model, need, name != "auto") if option]
     for option in options:
         if name == option.name or (name == "auto" and option.suits):
@@ -84,13 +83,43 @@ def select_solver(model: Model, name: str, sensors: int, use: Use) -> Covariance
             remedy = option.remedy(room - for_the_loop)
             memory.require(for_the_loop + option.size, job, remedy, room)
             if (covariance := option.build()) is not None:
-                if may_be_singular:
+                if _may_be_singular(model):
                     _ = covariance.precision  # Inverting it shows whether it is.
                 return covariance
             if name != "auto":
                 raise TooLarge(f"this model's rank is too high for the {name} solver: use auto")
     others = ", ".join(sorted({option.name for option in options}))
     raise InputError(f"the {name} solver needs {_REQUIREMENTS[name]}: use auto, or one of {others}")
+
+
+def foresee_solver(model: Model, name: str, sensors: int, use: Use) -> tuple[str, float]:
+    """Return the solver that `select_solver` would try first, and its bytes with the loop's."""
+    for_the_loop = _bytes_of_loop(len(model.support), sensors)
+    for option in filter(None, _options(model, _need(model, sensors, use), name != "auto")):
+        if name == option.name or (name == "auto" and option.suits):
+            return option.name, option.size + for_the_loop
+    return name, for_the_loop
+
+
+def is_small_and_dense(model: Model, name: str) -> bool:
+    """Tell at a glance whether a matrix or a kernel on few sites gets the dense solver."""
+    if type(model) not in (GaussianProcess, Matrix) or len(model.support) > _INSTANT_SITES:
+        return False
+    on_grid = model.sites.rectilinear and isinstance(model, GaussianProcess)
+    may_separate = on_grid and model.kernel.squared_exponential  # type: ignore[attr-defined]
+    return name == "dense" or (name == "auto" and not may_separate)
+
+
+def _may_be_singular(model: Model) -> bool:
+    return not np.all(model.sensor_noise + model.nugget)
+
+
+def _need(model: Model, sensors: int, use: Use) -> Need:
+    return Need(sensors, "inverse" if _may_be_singular(model) else use)
+
+
+def _bytes_of_loop(n: int, sensors: int) -> int:
+    return 80 * n + 48 * sensors**2
 
 
 def _options(model: Model, need: Need, named: bool) -> list[Option | None]:

@@ -12,8 +12,11 @@ from ..bounds.working_set import Determinant
 from ..covariance.covariance import Covariance
 from ..covariance.elimination import Live
 from ..covariance.structure import Cell, Eliminated, Part, Slot
+from ..covariance.traced import Traced
 from ..problem import Problem
 from .criterion import Criterion, prepared
+
+_UNIT_ENTROPY = math.log(2 * math.pi * math.e) / 2  # Of a Gaussian with a variance of 1.
 
 
 class Entropy(Criterion):
@@ -31,6 +34,10 @@ class Entropy(Criterion):
 
     def prepare(self, covariance: Covariance, problem: Problem) -> Criterion:
         return replace(self, matrix=covariance.matrix, floor=_least_variance(covariance))
+
+    def prepare_traced(self, covariance: Traced, site_weights: Array) -> Criterion:
+        """Do as `prepare` does, inside a kernel."""
+        return replace(self, matrix=covariance.matrix, floor=covariance.least_variance)
 
     def merits(self, state: Eliminated, part: Part) -> Array:
         return self.matrix.left(state, part) / self.floor
@@ -62,7 +69,12 @@ class Entropy(Criterion):
     def offset(self, covariance: Covariance, problem: Problem) -> float:
         if problem.budget is not None:
             return 0.0
-        return math.log(2 * math.pi * math.e * _least_variance(covariance)) / 2
+        return _UNIT_ENTROPY + math.log(_least_variance(covariance)) / 2
+
+
+def gaussian_entropy(variance: Float[ArrayLike, ""]) -> Float[Array, ""]:
+    """Return the entropy of one Gaussian variable."""
+    return _UNIT_ENTROPY + jnp.log(variance) / 2
 
 
 def _least_variance(covariance: Covariance) -> float:

@@ -12,6 +12,7 @@ from ..covariance.covariance import Covariance
 from ..covariance.elimination import Eliminable, Live, Shifted
 from ..covariance.posterior import diagonal_given
 from ..covariance.structure import Cell, Eliminated, Part, Slot
+from ..covariance.traced import Traced
 from ..problem import Problem
 from .criterion import Criterion, State, prepared
 
@@ -34,6 +35,11 @@ class MutualInformation(Criterion):
     def prepare(self, covariance: Covariance, problem: Problem) -> Criterion:
         precision, ceiling = covariance.precision, covariance.precision_ceiling
         return replace(self, matrix=covariance.matrix, precision=precision, ceiling=ceiling)
+
+    def prepare_traced(self, covariance: Traced, site_weights: Array) -> Criterion:
+        """Do as `prepare` does, inside a kernel."""
+        matrix, precision = covariance.matrix, covariance.precision
+        return replace(self, matrix=matrix, precision=precision, ceiling=precision.diagonal)
 
     def start(self, slots: int) -> State:
         return self.matrix.start(slots), self.precision.start(slots)
@@ -97,4 +103,9 @@ def has_become_entropy(covariance: Covariance) -> bool:
     some = slice(None, None, n // 1000 + 1)
     noise = np.broadcast_to(model.sensor_noise + model.nugget, n)[some]
     precisions = np.asarray(covariance.precision.diagonal)[covariance.layout.cells[some]]
-    return n >= 100 and bool(np.mean(precisions * noise > 0.8) >= 0.9)
+    return bool(is_like_entropy(precisions * noise, np.ones(len(noise), bool)))
+
+
+def is_like_entropy(shares: np.ndarray | Array, real: np.ndarray | Array) -> np.bool_ | Array:
+    """Tell the same from p times the noise at some cells, of which the `real` ones are sites."""
+    return (real.sum() >= 100) & (10 * (real & (shares > 0.8)).sum() >= 9 * real.sum())

@@ -12,6 +12,7 @@ from ..covariance.covariance import Covariance
 from ..covariance.elimination import Change, Live
 from ..covariance.posterior import Posterior
 from ..covariance.structure import Cell, Eliminated, Part, Slot, Structure
+from ..covariance.traced import Traced
 from ..problem import Problem
 from .criterion import Criterion, prepared
 
@@ -44,6 +45,10 @@ class VarianceReduction(Criterion):
             quadrature=_quadrature(covariance.structure, layout.to_cells(problem.site_weights)),
             nugget=layout.put(nugget) if np.any(nugget) else None,
         )
+
+    def prepare_traced(self, covariance: Traced, site_weights: Array) -> Criterion:
+        """Do as `prepare` does, inside a kernel."""
+        return replace(self, matrix=covariance.matrix, quadrature=site_weights)
 
     def start(self, slots: int) -> VarianceState:
         structure = self.matrix.structure

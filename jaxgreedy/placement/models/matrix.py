@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeGuard
 
 import jax
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...checks import ASYMMETRY, check_symmetric
+from ...errors import InputError
 from ...labelled import align_square, is_counting
 from ...runtime import backend, memory
 from ...runtime.compiled import jit
@@ -60,13 +63,22 @@ class Matrix(Model):
         """The part of the dense solver's memory that the matrix already holds on a GPU."""
         return _bytes_on_device(self.matrix)
 
+    def unstack(self) -> list[Model]:
+        """Return the matrices of a stack as models, which share its memory and its sites."""
+        members: list[Model] = []
+        for matrix in self.matrix:
+            member = Matrix.__new__(Matrix)  # The stack has been checked already.
+            member.matrix, member.sites, member.support = matrix, self.sites, self.support
+            members.append(member)
+        return members
+
     def _shared_covariance(self, rows: np.ndarray) -> np.ndarray:
         entries = self.matrix[..., rows[:, None], rows[None]]
         return entries if isinstance(entries, np.ndarray) else np.array(entries)
 
     @property
     def _bytes_per_entry(self) -> int:
-        return super()._bytes_per_entry * (len(self.matrix) if is_stack(self) else 1)
+        return super()._bytes_per_entry * math.prod(self.matrix.shape[:-2])
 
     def __repr__(self) -> str:
         return f"Matrix({' x '.join(map(str, self.matrix.shape))})"
@@ -115,3 +127,18 @@ def is_stack(model: Model) -> TypeGuard[Matrix]:
 def as_model(model: ModelLike) -> Model:
     """Return a model as it is, and anything else as a covariance matrix."""
     return model if isinstance(model, Model) else Matrix(model)
+
+
+def is_list_of_models(given: object) -> TypeGuard[Sequence[ModelLike]]:
+    """Tell a list of models or matrices from one matrix that is written as a list of rows."""
+    if not isinstance(given, list | tuple):
+        return False
+    return not given or any(isinstance(one, Model) or getattr(one, "ndim", 0) > 1 for one in given)
+
+
+def as_one_model(model: ModelLike, taker: str) -> Model:
+    """Return what `as_model` does, but refuse a batch on behalf of the `taker`."""
+    one = None if is_list_of_models(model) else as_model(model)
+    if one is None or is_stack(one):
+        raise InputError(f"{taker} takes one covariance, not a stack or a list of them")
+    return one

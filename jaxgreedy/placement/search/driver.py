@@ -16,8 +16,9 @@ from .greedy import Greedy
 from .lazy import Lazy
 from .local_search import swap_until_stable
 from .network import Given, Network, Search
-from .rules import Rules
+from .rules import Rules, is_clearly_better
 from .steps import Run, jit_fused, start, take_steps
+from .whole import Outcome
 
 # Selecting the k largest gains costs more than the rest of a step. Past this many cells it is done
 # between chunks, and the certificate is the least over those prefixes.
@@ -26,6 +27,12 @@ _LEAST_CHUNK = 50  # Steps between two looks from the host.
 
 _tighten = jit_fused(Search.tighten, static_argnames="online")
 _empty = jit(Search.empty, static_argnames="slots")
+
+
+class NoRoom(InputError):
+    """The spacing has left room for only `placed` of the new sensors."""
+
+    placed = 0
 
 
 class Driver:
@@ -56,8 +63,9 @@ class Driver:
         if self.problem.budget is not None:
             rules = replace(self.search.rules, per_cost=True)
             thrifty = self._greedy(replace(self.search, rules=rules))
-            network = max(network, thrifty, key=lambda one: self.gains(one).sum())
-        _require_a_plan(self.problem, self.gains(network))
+            if is_clearly_better(self.gains(thrifty).sum(), self.gains(network).sum()):
+                network = thrifty
+        require_a_plan(self.problem, self.gains(network))
         return network
 
     def refine(self, network: Network) -> Network:
@@ -71,12 +79,12 @@ class Driver:
         run = Run(_empty(self.search, self.covariance.slots), None)
         return take_steps(Given(jax.device_put(cells)), self.search, run, len(rows)).network
 
-    def rows(self, network: Network) -> np.ndarray:
+    def rows(self, network: Network | Outcome) -> np.ndarray:
         """Return the rows of a network's sensors, the existing ones first."""
         cells = np.asarray(network.cells)
         return self.layout.rows[cells[cells < len(self.layout.rows)]].astype(int)
 
-    def gains(self, network: Network) -> np.ndarray:
+    def gains(self, network: Network | Outcome) -> np.ndarray:
         """Return each sensor's gain when it was put in. After swaps, these are out of date."""
         return np.array(network.gains)[: int(network.filled)]
 
@@ -120,17 +128,20 @@ class Driver:
         return bool(len(gains) and gains.sum() + k * gains[-1] < self.bounds[k - 1])
 
 
-def _require_a_plan(problem: Problem, gains: np.ndarray) -> None:
+def require_a_plan(problem: Problem, gains: np.ndarray) -> None:
+    """Refuse the gains of a whole network if they are too few or not finite, and say why."""
     placed = len(gains) - len(problem.existing)
     short = placed < (problem.k if problem.budget is None else 1)
     constrained = problem.spacing is not None or problem.budget is not None
     if not np.isfinite(gains).all() or (short and not constrained):
         raise InputError("the covariance is singular to rounding, not positive definite: add noise")
     if short and problem.budget is None:
-        raise InputError(
+        refusal = NoRoom(
             f"greedy placement fits only {placed} of {problem.k} sensors at a spacing of "
             f"{problem.spacing:g}: lower the spacing or k"
         )
+        refusal.placed = placed
+        raise refusal
     if short:
         raise InputError(
             "no candidate that the budget can buy keeps the spacing and adds information"

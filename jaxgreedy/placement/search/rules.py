@@ -1,6 +1,7 @@
 """Which cells may be chosen: candidates, costs with a budget, and spacing."""
 
 from dataclasses import field
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -90,3 +91,8 @@ class Rules(Pytree):
         """Divide gains by costs. A cell that costs nothing comes before all others."""
         assert self.costs is not None and self.budget is not None
         return gains / jnp.maximum(part.of(self.costs), SLACK * self.budget)
+
+
+def is_clearly_better(value: Any, other: Any) -> Any:
+    """Tell whether a value is the larger by more than the same gains in another order could be."""
+    return value - other > SLACK * abs(other)

@@ -7,6 +7,7 @@ from jaxtyping import Array, Float, Int
 
 from ...runtime import backend, loops
 from ...runtime.compiled import jit
+from ..covariance.elimination import Live
 from ..covariance.layout import TILED
 from .network import Memory, Network, Search, Strategy
 
@@ -19,14 +20,19 @@ class Run(NamedTuple):
     bounds: Float[Array, " slots"] | None = None
 
 
+def take_step(strategy: Strategy, search: Search, run: Run, live: Live) -> Run:
+    """Take one step, which changes no sensor unless `live`."""
+    network, memory, bounds = run
+    if bounds is not None:
+        bounds = search.tighten(network, bounds)
+    return Run(*strategy.step(search, network, memory, live), bounds)
+
+
 def advance(strategy: Strategy, search: Search, run: Run, count: Int[Array, ""]) -> Run:
     """Take `count` steps, which may be no more than the backend's `greedy_steps`."""
 
     def step(number: Array, run: Run) -> Run:
-        network, memory, bounds = run
-        if bounds is not None:
-            bounds = search.tighten(network, bounds)
-        return Run(*strategy.step(search, network, memory, number < count), bounds)
+        return take_step(strategy, search, run, number < count)
 
     extra = int(run.bounds is not None)  # One idle step more certifies the last prefix.
     return loops.repeat(count + extra, backend.current().greedy_steps + extra, step, run)
