@@ -20,6 +20,7 @@ from .maxcut.quadratic import qubo as qubo
 from .maxcut.result import Cut as Cut
 from .maxcut.traces import Contraction as Contraction
 from .maxcut.traces import Labelling as Labelling
+from .placement.batch.plans import Plans as Plans
 from .placement.certify import certify as certify
 from .placement.compare import compare as compare
 from .placement.criteria.criterion import Criterion as Criterion

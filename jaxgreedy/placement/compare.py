@@ -14,7 +14,7 @@ from ..runtime.precision import with_x64
 from .covariance.selector import select_solver
 from .criteria import CRITERIA, VarianceReduction
 from .criteria.random import RandomPlacement
-from .models.matrix import ModelLike, as_model, is_stack
+from .models.matrix import ModelLike, as_one_model
 from .plan import Plan
 from .problem import Constraints, Problem, require_constraints
 from .search.driver import Driver
@@ -87,8 +87,7 @@ def compare(
         ([1], 0.653)
     """
     require_constraints(constraints)
-    if is_stack(model := as_model(model)):
-        raise InputError("compare takes one covariance, not a stack")
+    model = as_one_model(model, "compare")
     problem = Problem.of(model, k, constraints)
     covariance = select_solver(model, problem.solver, problem.sensors, "inverse")
     plans, refusals, baselines = {}, [], {}

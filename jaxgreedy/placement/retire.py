@@ -14,7 +14,7 @@ from ..results import Result, Table, plain
 from ..runtime.precision import with_x64
 from .covariance.selector import select_solver
 from .covariance.stations import among_stations
-from .models.matrix import ModelLike, as_model, is_stack
+from .models.matrix import ModelLike, as_one_model
 from .models.model import Model
 from .problem import SLACK, Problem, checked_costs
 from .search.closing import Closing
@@ -117,8 +117,7 @@ def retire(
         >>> retire(covariance, [0, 1, 2], count=1, keep=[0]).closed.tolist()
         [1]
     """
-    if is_stack(model := as_model(model)):
-        raise InputError("retire takes one covariance, not a stack")
+    model = as_one_model(model, "retire")
     if (existing := model.reporting if existing is None else existing) is None:
         raise InputError("this model has no record to tell its stations by: give existing")
     indices, rows = model.sensors("existing", existing)

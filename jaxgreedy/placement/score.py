@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..runtime.precision import with_x64
+from .batch.members import naming, split_models
 from .covariance.selector import select_solver
 from .criteria import as_criterion
 from .criteria.criterion import Criterion
 from .criteria.optional import gains_in_turn
-from .models.matrix import ModelLike, as_model, is_stack
+from .models.matrix import ModelLike
+from .models.model import Model
 from .problem import Problem
 from .sites.labels import PerSite
 from .sites.subsets import SomeSites
@@ -21,7 +24,7 @@ from .solve import require_use_of_weights
 
 @with_x64
 def score(
-    model: ModelLike,
+    model: ModelLike | Sequence[ModelLike],
     indices: SomeSites,
     criterion: str | Criterion = "mi",
     solver: str = "auto",
@@ -34,14 +37,14 @@ def score(
     1/2 logdet S[A,A] + 1/2 logdet P[A,A]. From the "local" solver it is a lower bound.
 
     Args:
-        model: a model, a covariance matrix or a stack of them, as for `place`.
-        indices: the sensors, named in any way that `place` takes. A stack may have a row for each.
+        model: a model, a covariance matrix, or a list or a stack of them, as for `place`.
+        indices: the sensors, named in any way that `place` takes. A batch may have a row for each.
         criterion: "mi", "entropy", "variance" or a `Criterion`.
         solver: as for `place`.
         weights: how much accuracy matters at each site, for "variance".
 
     Returns:
-        The value, or for a stack an array with one for each matrix.
+        The value, or for a batch an array with one for each member.
 
     Raises:
         InputError: if a site is unknown or repeated, or the covariance is singular.
@@ -50,18 +53,23 @@ def score(
         >>> round(score([[1.0, 0.6], [0.6, 1.0]], [0]), 4)  # -1/2 log(1 - 0.6^2)
         0.2231
     """
-    model, criterion = as_model(model), as_criterion(criterion)
-    if is_stack(model):
-        given: Any = indices
-        rows = given if np.ndim(given) == 2 else [given] * len(model.matrix)
-        if len(rows) != len(model.matrix):
-            raise InputError(
-                f"there are {len(rows)} sets of sites for {len(model.matrix)} matrices"
-            )
-        pairs = zip(model.matrix, rows, strict=True)
-        return np.array(
-            [score(matrix, row, criterion, solver, weights=weights) for matrix, row in pairs]
-        )
+    (noun, models), criterion = split_models(model), as_criterion(criterion)
+    if noun is None:
+        return _score_one(models[0], indices, criterion, solver, weights)
+    given: Any = indices
+    networks = given if np.ndim(given) == 2 else [given] * len(models)
+    if len(networks) != len(models):
+        raise InputError(f"there are {len(networks)} sets of sites for a batch of {len(models)}")
+    values = np.empty(len(models))
+    for position, (one, network) in enumerate(zip(models, networks, strict=True)):
+        with naming(noun, position):
+            values[position] = _score_one(one, network, criterion, solver, weights)
+    return values
+
+
+def _score_one(
+    model: Model, indices: SomeSites, criterion: Criterion, solver: str, weights: PerSite | None
+) -> float:
     problem = Problem.given(model, model.sensors("indices", indices)[1], weights)
     require_use_of_weights(problem, criterion)
     if not problem.sensors:

@@ -188,3 +188,28 @@ def test_the_command_takes_budgets_and_an_error(command):
     for more in (["1,000"], ["2,x"], ["2,4", "--compare"]):
         status, _, error = command(*line[:-1], "--costs", 2, "--budget", *more)
         assert status == 1 and "--budget" in error
+
+
+def test_a_list_of_models_is_scored_member_by_member():
+    line = np.linspace(0, 1, 30)
+    models = [jg.GaussianProcess(line, jg.RBF(length), 0.1) for length in (0.1, 0.3)]
+    blocks = [model.covariance([2, 9]) for model in models]
+    entropies = [np.linalg.slogdet(2 * np.pi * np.e * block)[1] / 2 for block in blocks]
+    assert jg.score(models, [2, 9], "entropy") == pytest.approx(entropies)
+
+
+@pytest.mark.parametrize("kind", ["stack", "list", "points", "grid"])
+def test_plans_do_not_change_when_their_input_is_reused(kind):
+    def models(array):
+        if kind in ("stack", "list"):
+            return array if kind == "stack" else list(array)
+        sites = array if kind == "points" else [jg.Grid(axis) for axis in array]
+        return [jg.GaussianProcess(one, jg.Matern32(0.3), 0.1) for one in sites]
+
+    array = np.sort(np.random.default_rng(0).random((2, 30)))
+    if kind in ("stack", "list"):
+        array = np.exp(-abs(array[:, None] - array[..., None])) + 0.1 * np.eye(30)
+    expected, plans = jg.place(models(array.copy()), 3), jg.place(models(array), 3)
+    array *= 7
+    assert plans.upper_bound == pytest.approx(expected.upper_bound)
+    assert plans.error == pytest.approx(expected.error)

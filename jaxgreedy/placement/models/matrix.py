@@ -55,6 +55,10 @@ class Matrix(Model):
             check_symmetric("the covariance", matrix) if uploaded is None else uploaded
         )
         count = self.matrix.shape[-1]
+        # A plan reads its model again for its error and its bounds, when the caller may have
+        # reused the array. A copy of a large matrix would take memory that the solver needs.
+        if count <= _CHECKED_ON_HOST and isinstance(self.matrix, np.ndarray):
+            self.matrix = self.matrix.copy()
         self.sites = unlocated_sites(count, None if ids is None or is_counting(ids) else ids)
         self.support = np.arange(count)
 

@@ -73,7 +73,7 @@ class Grid(Sites):
     ) -> None:
         if not axes:
             raise InputError(_BAD_AXIS)
-        self.axes = tuple(map(_check_axis, axes))
+        self.axes = tuple(_check_axis(axis).copy() for axis in axes)
         self.shape = tuple(map(len, self.axes))
         require_grid_memory(self.shape)
         self.dims = tuple(getattr(axis, "name", None) for axis in axes)

@@ -79,7 +79,7 @@ class Points(Sites):
         array = check_numbers("the sites' coordinates", coordinates)
         if array.ndim not in (1, 2) or not len(array):
             raise InputError(f"sites must be an (n, d) array, not of shape {array.shape}")
-        self.axes = np.atleast_2d(array.T)
+        self.axes = np.array(array.T, ndmin=2)  # A copy, since the caller may reuse the array.
         self.shape = shape or (len(array),)
         self._name_axes(axis_names, getattr(coordinates, "columns", ()), geographic, crs)
         if hasattr(coordinates, "iloc"):
