@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 import numpy as np
 
 import jaxgreedy as jg
 
-from .harness import DATA, Row, seconds, timed
-from .problems import coast, globe, record, square
+from .harness import DATA, Row, in_new_process, seconds, timed, versus
+from .problems import coast, globe, points, record, square
 
 
 def rows() -> Iterator[Row]:
@@ -16,6 +17,8 @@ def rows() -> Iterator[Row]:
         yield from _comparisons()
         yield from _closures()
         yield from _certificates()
+        yield from _refinements()
+        yield _against_sgptools()
 
 
 def _learnt(name: str):
@@ -39,6 +42,39 @@ def _comparisons() -> Iterator[Row]:
         time, shown = timed(lambda model=model, k=k: jg.compare(model, k), 1, warm=False)
         errors = ", ".join(f"{name} {error:.4g}" for name, error in shown.error.items())
         yield Row(f"error left: {work}", f"{errors}; {seconds(time)}")
+
+
+def _refinements() -> Iterator[Row]:
+    models = {
+        "10^6-site RBF grid": "square(1000, 0.03)",
+        "masked 1000x1000, Matern 3/2 at 0.1": "coast(1000, 0.1)",
+    }
+    for k, runs in ((100, 3), (1000, 2)):
+        for work, model in models.items():
+            call = f"jg.place({model}, {k}, 'variance', refine=True)"
+            cold, *warm, size = in_new_process(call, runs)
+            greedy, refined = (
+                jg.place(eval(model), k, "variance", refine=refine).error
+                for refine in (False, True)
+            )
+            measured = f"{seconds(min(warm))}; {seconds(cold)} cold; {size:.2f} GB"
+            yield Row(
+                f"refined `variance`: {work}, k={k}",
+                f"error {refined:.5f}, from greedy's {greedy:.5f}; {measured}",
+            )
+
+
+def _against_sgptools() -> Row:
+    model = jg.GaussianProcess(square(50, 0.1).sites, jg.Matern32(0.1), 0.1)
+    work = "refined `variance`: 50x50 grid, Matern 3/2 at 0.1, k=60, against `sgptools`"
+    ours, plan = timed(lambda: jg.place(model, 60, "variance", refine=True))
+    if find_spec("sgptools") is None:  # It needs TensorFlow, so the `bench` extra leaves it out.
+        return Row(work, f"error {plan.error:.4f} in {seconds(ours)}; `sgptools` is not installed")
+    from .baselines.sparse_gp import continuous_sgp
+
+    theirs, sensors = timed(lambda: continuous_sgp(points(model), 60, 0.1, 0.1))
+    error = np.sqrt(1 - jg.score(model, np.unique(sensors), "variance"))
+    return Row(work, f"{versus(ours, theirs)}; errors {plan.error:.4f} and {error:.4f}")
 
 
 def _closures() -> Iterator[Row]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +12,7 @@ from jaxtyping import Array, ArrayLike, Float
 
 from ..checks import check_choice
 from ..errors import InputError
-from .gaussian.conditioning import Observations, observe
+from .gaussian.design import joint_entropy, variance_removed
 from .gaussian.kernels import Kernel
 from .models.process import GaussianProcess
 from .sites.labels import PerSite
@@ -66,10 +64,9 @@ def objective(
     if weights is not None and name != "variance":
         raise InputError(f"the {name} criterion cannot use weights: choose variance")
     sites, (kernel, points) = model.sites, model.pairwise()
-    value: Callable[[Array, Observations], Array] = _entropy
+    runs = None
     if name == "variance":
-        site_weights = mean_weights(sites, model.support, weights)
-        value = partial(_variance_removed, kernel, *_in_runs(points, site_weights))
+        runs = _in_runs(points, mean_weights(sites, model.support, weights))
 
     def of_positions(positions: ArrayLike) -> Array:
         coordinates = jnp.asarray(positions, float)
@@ -79,29 +76,26 @@ def objective(
                 f"shape {coordinates.shape}"
             )
         sensors = sites.to_positions(coordinates.T)
-        noise = jnp.diag(_noise_at(sensors, points, model.noise))
+        noise = _noise_at(sensors, points, model.noise)
         with jax.default_matmul_precision("highest"):
-            return value(sensors, observe(kernel.matrix(sensors, sensors) + noise))
+            if runs is None:
+                return joint_entropy(kernel, sensors, noise)
+            return _removed_over_runs(kernel, sensors, noise, runs)
 
     return of_positions
 
 
-def _entropy(sensors: Float[Array, "d k"], observed: Observations) -> Float[Array, ""]:
-    return jnp.log(2 * math.pi * math.e * observed.pivots).sum() / 2
-
-
-def _variance_removed(
+def _removed_over_runs(
     kernel: Kernel,
-    targets: Float[np.ndarray, "runs d m"],
-    weights: Float[np.ndarray, "runs m"],
     sensors: Float[Array, "d k"],
-    observed: Observations,
+    noise: Float[Array, " k"],
+    runs: tuple[np.ndarray, np.ndarray],
 ) -> Float[Array, ""]:
     @jax.checkpoint  # The gradient computes each run again, so that nothing is k x n.
     def on_run(run: tuple[Array, Array]) -> Array:
-        return observed.explained_variance(kernel.matrix(sensors, run[0])) @ run[1]
+        return variance_removed(kernel, sensors, noise, *run)
 
-    return lax.map(on_run, (targets, weights)).sum()
+    return lax.map(on_run, runs).sum()
 
 
 def _in_runs(points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,12 +16,12 @@ from ...runtime import backend, memory
 from ..gaussian.kernels import Pairwise
 from ..models.model import Model
 from ..problem import Problem
+from . import sampled
 from .covariance import Covariance, Need
 from .kernel_columns import CachedColumns, LazyColumns, RecomputedColumns
 from .layout import TILED, in_tiles, listed
 from .local_precision import LocalPrecision
 from .neighbourhoods import Neighbourhoods
-from .sampled import sample
 from .strata import stratified_sample
 
 _AVERAGED = 2**16  # Sites, a stratified sample of which gives a mean to three figures.
@@ -88,10 +88,19 @@ class Local(Covariance):
     def precision_pivots(self, rows: np.ndarray) -> np.ndarray:
         return self.neighbourhoods.pivots(rows)
 
-    def for_products(
-        self, problem: Problem, around: np.ndarray | None = None, fineness: int = 0
-    ) -> Covariance:
-        return sample(problem, self.need, self.kernel, self.points, around, fineness)
+    def for_products(self, problem: Problem) -> Covariance:  # type: ignore[override]
+        return sampled.sample(problem, self.need, self.kernel, self.points)
+
+    def among(self, problem: Problem, rows: np.ndarray) -> Covariance:
+        """Return a covariance for the variance criterion, with only these rows as candidates."""
+        model, points = self.model, self.points
+        # Small moves make small differences, which take more targets to see.
+        count = 3 * sampled.target_count(self.need)
+        coordinates = model.sites.coordinates(model.support)
+        targets, weights = stratified_sample(coordinates, problem.site_weights, count)
+        return sampled.among(
+            model, self.need, self.kernel, points, rows, points[:, targets], weights
+        )
 
     def for_averaging(
         self, site_weights: np.ndarray, rows: np.ndarray
@@ -100,8 +109,8 @@ class Local(Covariance):
             return self, site_weights
         coordinates = self.model.sites.coordinates(self.model.support)
         targets, weights = stratified_sample(coordinates, site_weights, _AVERAGED)
-        sampled = Local(self.model, self.need, self.kernel, self.points, np.union1d(targets, rows))
-        return sampled, np.bincount(targets, weights, len(site_weights))
+        fewer = Local(self.model, self.need, self.kernel, self.points, np.union1d(targets, rows))
+        return fewer, np.bincount(targets, weights, len(site_weights))
 
 
 def cost(kernel: Pairwise, n: int, need: Need) -> tuple[int, int]:

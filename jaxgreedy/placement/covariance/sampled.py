@@ -11,6 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 
 from ...runtime.compiled import jit, rounded
 from ..gaussian.kernels import Pairwise
+from ..models.model import Model
 from ..problem import Problem
 from ..sites.lookup import ABSENT, build_tree
 from . import dense
@@ -24,7 +25,6 @@ from .structure import Eliminated
 # Samples of these sizes take about a second, and grow where there are many sensors.
 _TARGETS, _CANDIDATES = 4096, 2048
 _CHEAP = 256  # Candidates from each class of cost.
-_MOST_NEARBY = 30  # Candidates round each sensor, when the sample closes in.
 _RUN = 1024  # Targets whose columns are computed at once.
 
 
@@ -56,46 +56,52 @@ class Sampled(Covariance):
         raise NotImplementedError("a sample serves the variance criterion alone")
 
 
-def sample(
-    problem: Problem,
-    need: Need,
-    kernel: Pairwise,
-    points: np.ndarray,
-    around: np.ndarray | None,
-    fineness: int,
-) -> Covariance:
-    """Return a covariance that can multiply a vector, as `Covariance.for_products` describes."""
+def sample(problem: Problem, need: Need, kernel: Pairwise, points: np.ndarray) -> Covariance:
+    """Return a covariance that can multiply a vector: on all sites if they are few, or a sample."""
     model, n = problem.model, len(problem.allowed)
     if n <= _TARGETS:
         layout = listed(np.arange(n), n)
         return dense.Dense(model, need, layout, Stored(dense.of_kernel(kernel, points, layout)))
 
-    coordinates, count = model.sites.coordinates(model.support), max(_TARGETS, 8 * need.sensors)
-    if around is None:
-        candidates = np.union1d(problem.existing, _candidates(problem, coordinates))
-    else:  # Small moves make small differences, which take more targets to see.
-        candidates = np.union1d(around, _candidates_near(problem, coordinates, around, fineness))
-        count *= 3
-    targets, weights = stratified_sample(coordinates, problem.site_weights, count)
-    padding = 0, _RUN * rounded(-(-len(targets) // _RUN), steps=4) - len(targets)
-    runs = points[:, np.pad(targets, padding)].reshape(len(points), -1, _RUN).swapaxes(0, 1)
+    coordinates = model.sites.coordinates(model.support)
+    candidates = np.union1d(problem.existing, _candidates(problem, coordinates))
+    targets, weights = stratified_sample(coordinates, problem.site_weights, target_count(need))
+    return among(model, need, kernel, points, candidates, points[:, targets], weights)
+
+
+def target_count(need: Need) -> int:
+    """Return the number of targets that suffice for greedy to tell the candidates apart."""
+    return max(_TARGETS, 8 * need.sensors)
+
+
+def among(
+    model: Model,
+    need: Need,
+    kernel: Pairwise,
+    points: np.ndarray,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+) -> Sampled:
+    """Return the covariance among some rows, with the field's mean taken over some targets.
+
+    Args:
+        model: the model.
+        need: what the covariance is wanted for.
+        kernel: the model's covariance as a function of two sites.
+        points: what the kernel compares, with a column for each row of the model.
+        rows: where sensors are, or may go.
+        targets: what the kernel compares, with a column for each target.
+        weights: the weight of each target.
+    """
+    padding = 0, _RUN * rounded(-(-len(weights) // _RUN), steps=4) - len(weights)
+    runs = np.pad(targets, ((0, 0), padding), "edge").reshape(len(points), -1, _RUN).swapaxes(0, 1)
     weights = np.pad(weights, padding).reshape(-1, _RUN)
 
-    layout = listed(candidates, n)
+    layout = listed(rows, len(model.support))
     gram = _weighted_gram(kernel, layout.to_cells(points), layout.rows != ABSENT, runs, weights)
-    among = _plus_diagonal(dense.of_kernel(kernel, points, layout), layout.to_cells(model.nugget))
-    return Sampled(model, need, layout, WeightedGram(among, gram))
-
-
-def _candidates_near(
-    problem: Problem, coordinates: np.ndarray, around: np.ndarray, fineness: int
-) -> np.ndarray:
-    """Return the nearest to each new sensor, from a pool that is six times denser at each step."""
-    count, space = max(_CANDIDATES, 4 * problem.k), problem.model.sites.to_positions
-    pool = _representatives(problem, coordinates, problem.allowed, count * 6**fineness)
-    sensors = space(coordinates[:, around[len(problem.existing) :]]).T
-    nearby = min(count // len(sensors) - 1, _MOST_NEARBY, len(pool))
-    return pool[build_tree(space(coordinates[:, pool])).query(sensors, nearby)[1]]
+    block = _plus_diagonal(dense.of_kernel(kernel, points, layout), layout.to_cells(model.nugget))
+    return Sampled(model, need, layout, WeightedGram(block, gram))
 
 
 def _candidates(problem: Problem, coordinates: np.ndarray) -> np.ndarray:

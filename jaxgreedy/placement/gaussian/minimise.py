@@ -1,4 +1,4 @@
-"""The minimiser of every likelihood: optax's L-BFGS, within bounds, under a thin Python loop.
+"""The one minimiser, of likelihoods and of variance: optax's L-BFGS, within bounds, under Python.
 
 optax's own line search would trace the loss into its loop, for every shape of record. The one here
 calls a loss that is compiled apart, so that the steps compile once for the whole package.
@@ -43,6 +43,7 @@ def minimise(
     steps: int,
     gradient_tolerance: float,
     value_tolerance: float,
+    label: str = "fitting",
 ) -> tuple[Point, int]:
     """Find a local minimum by projected L-BFGS.
 
@@ -53,6 +54,7 @@ def minimise(
         steps: the most steps to take.
         gradient_tolerance: stop once no entry of the gradient is larger.
         value_tolerance: stop once a step lowers the loss by no more.
+        label: the words beside the progress bar.
 
     Returns:
         The best point, and the number of steps that were taken.
@@ -69,7 +71,7 @@ def minimise(
         return Point(parameters, value, gradient * unblocked(parameters, gradient))
 
     here, memory, taken = evaluate(start), None, 0
-    with progress("fitting", None) as report:
+    with progress(label, None) as report:
         while taken < steps and abs(here.gradient).max() > gradient_tolerance:
             fresh = memory is None
             direction, memory = _descent_direction(here, memory)
