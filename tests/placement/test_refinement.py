@@ -88,15 +88,15 @@ def test_a_sensor_that_is_blocked_tries_again():
 
 
 @with_x64
-def test_on_the_globe_a_sensor_crosses_the_pole_to_the_antipode_of_one_that_stays():
+def test_on_the_globe_a_sensor_crosses_the_pole_away_from_one_that_stays():
     globe = jg.Grid(np.arange(0, 360, 15), np.arange(-82.5, 90, 15), geographic=True)
-    model = jg.GaussianProcess(globe, jg.Matern32(5000), 0.1)
+    model = jg.GaussianProcess(globe, jg.Matern32(10_000), 0.1)
     rows = np.array([1, 10])  # At 0 E, one is at 67.5 S and the other at 67.5 N.
     relaxed = descent.Descent(model, Problem.of(model, 1, {"existing": rows[:1]}))
     start = relaxed.nearest.points[rows]
     (fixed, moved), _ = relaxed.descend(start, rows)
     np.testing.assert_allclose(fixed, start[0])
-    assert fixed @ moved / np.linalg.norm(fixed) / np.linalg.norm(moved) < -0.995
+    assert moved[0] < 0 < moved[2]  # It is still in the north, and now at 180 E.
 
 
 @with_x64

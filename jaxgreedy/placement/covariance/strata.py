@@ -17,7 +17,7 @@ def stratified_sample(
     """
     sites, totals = [], []
     for groups in _strata(coordinates, weights, most):
-        members = np.take(coordinates, groups, axis=1)
+        members = coordinates[:, groups]
         centres, total = _centres(members, weights, groups)
         squares = ((members - centres[:, :, None]) ** 2).sum(axis=0)
         middle = np.where(groups == ABSENT, np.inf, squares).argmin(axis=1)

@@ -81,7 +81,7 @@ class Descent:
         self._patches = Patches(*jax.device_put((by_patch, weights)))
 
     def best_minimum(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
-        """Descend from the centres of k-means, and from a network too if that is the better start.
+        """Descend from a network and from the centres of k-means, and keep the better minimum.
 
         Returns:
             The positions of the new sensors, and the variance that the network then leaves.
@@ -90,10 +90,7 @@ class Descent:
         rates = self._rates
         k_means = KMeans(self.targets.T * rates, self.weights, start[:fixed] * rates, _LLOYD_ROUNDS)
         spread = np.vstack([start[:fixed], k_means.fit(len(rows) - fixed) / rates])
-        starts = [spread]
-        if not self.variance_left(rows, spread) < self.variance_left(rows):
-            starts.append(start)
-        minima = [self.descend(one, rows) for one in starts]
+        minima = self.descend(start, rows), self.descend(spread, rows)
         positions, left = min(minima, key=lambda minimum: minimum[1])
         return positions[fixed:], left
 
@@ -111,9 +108,9 @@ class Descent:
         points = nearest.points.T
         return sampled.among(model, need, model.kernel, points, listed, self.targets, self.weights)
 
-    def variance_left(self, rows: np.ndarray, positions: np.ndarray | None = None) -> float:
-        """Return the mean variance that sensors at some rows leave, there or at `positions`."""
-        positions = self.nearest.points[rows] if positions is None else positions
+    def variance_left(self, rows: np.ndarray) -> float:
+        """Return the mean variance that sensors at some rows leave at the targets."""
+        positions = self.nearest.points[rows]
         return self._evaluate(positions, self._neighbours(positions, rows))[0]
 
     def descend(self, start: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float]:

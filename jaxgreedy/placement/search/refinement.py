@@ -32,7 +32,7 @@ _FEW_SITES = 1024  # On so few, trying every swap takes less time than the desce
 _MOST_ROUNDING_LOSS = 0.2
 # A shortlist takes about half a second, and a fourth gains under 0.01% in the benchmarks.
 _SHORTLIST, _MOST_SHORTLISTS = 2048, 3
-_LEAST_NEARBY, _MOST_NEARBY = 3, 30  # The candidates on it for each sensor.
+_LEAST_NEARBY, _MOST_NEARBY = 3, 64  # The candidates on it for each sensor.
 _FARTHEST_RANK = 1000  # To look further would take the search tree longer than the swaps.
 
 
