@@ -94,19 +94,21 @@ class Descent:
         positions, left = min(minima, key=lambda minimum: minimum[1])
         return positions[fixed:], left
 
-    def shortlist(self, rows: np.ndarray, need: Need) -> Covariance:
-        """Return the covariance among a network and the candidates that its last swaps may try.
+    def shortlist(self, rows: np.ndarray) -> np.ndarray:
+        """Return the rows of a network, and of the candidates that its last swaps may try.
 
         Up to half of those are anywhere in the field, so that a sensor can leave a crowded region.
         """
-        model, nearest = self.model, self.nearest
-        room = max(_SHORTLIST, 3 * len(rows)) - len(rows)
+        room = _SHORTLIST - len(rows)
         stride = -(-2 * len(self.weights) // room)
-        anywhere = nearest.ranked(self.targets.T[::stride], np.array([1]))
+        anywhere = self.nearest.ranked(self.targets.T[::stride], np.array([1]))
         nearby = min((room - anywhere.size) // len(rows), _MOST_NEARBY)
-        listed = np.union1d(anywhere, nearest.around(rows, 1 + np.arange(1 + nearby)))
-        points = nearest.points.T
-        return sampled.among(model, need, model.kernel, points, listed, self.targets, self.weights)
+        return np.union1d(anywhere, self.nearest.around(rows, 1 + np.arange(1 + nearby)))
+
+    def among(self, rows: np.ndarray, need: Need) -> Covariance:
+        """Return a covariance for the variance at the targets, with only these rows as sites."""
+        model, points = self.model, self.nearest.points.T
+        return sampled.among(model, need, model.kernel, points, rows, self.targets, self.weights)
 
     def variance_left(self, rows: np.ndarray) -> float:
         """Return the mean variance that sensors at some rows leave at the targets."""

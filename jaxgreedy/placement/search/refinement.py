@@ -30,6 +30,7 @@ _FEW_SITES = 1024  # On so few, trying every swap takes less time than the desce
 # If taking the nearest sites gives up more than this share of what the descent gained, then the
 # constraints bind, and swaps do better.
 _MOST_ROUNDING_LOSS = 0.2
+_MOST_SWAPPED = 256  # With more sensors, swaps after a descent take far longer than it does.
 # A shortlist takes about half a second, and a fourth gains under 0.01% in the benchmarks.
 _SHORTLIST, _MOST_SHORTLISTS = 2048, 3
 _LEAST_NEARBY, _MOST_NEARBY = 3, 64  # The candidates on it for each sensor.
@@ -84,8 +85,13 @@ class Refinement:
             before = descent.variance_left(start.rows)
             goals, relaxed = descent.best_minimum(start.rows)
         moved = descent.nearest.move_towards(start.rows, goals)
-        among = descent.shortlist(moved, self.covariance.need)
-        best = self._swap(start, moved, Driver(self.criterion, among, self.problem))
+        may_swap = len(moved) <= _MOST_SWAPPED
+        among = descent.among(descent.shortlist(moved) if may_swap else moved, self.covariance.need)
+        driver = Driver(self.criterion, among, self.problem)
+        if may_swap:
+            best = self._swap(start, moved, driver)
+        else:
+            best = self._better(start, self._rank(moved, driver))
         after = descent.variance_left(best.rows)
         return best, after - relaxed < _MOST_ROUNDING_LOSS * (before - relaxed)
 
