@@ -45,23 +45,16 @@ def _comparisons() -> Iterator[Row]:
 
 
 def _refinements() -> Iterator[Row]:
-    models = {
-        "10^6-site RBF grid": "square(1000, 0.03)",
-        "masked 1000x1000, Matern 3/2 at 0.1": "coast(1000, 0.1)",
-    }
-    for k, runs in ((100, 3), (1000, 2)):
-        for work, model in models.items():
-            call = f"jg.place({model}, {k}, 'variance', refine=True)"
-            cold, *warm, size = in_new_process(call, runs)
-            greedy, refined = (
-                jg.place(eval(model), k, "variance", refine=refine).error
-                for refine in (False, True)
-            )
-            measured = f"{seconds(min(warm))}; {seconds(cold)} cold; {size:.2f} GB"
-            yield Row(
-                f"refined `variance`: {work}, k={k}",
-                f"error {refined:.5f}, from greedy's {greedy:.5f}; {measured}",
-            )
+    for k in (100, 1000):
+        for work, model in {
+            "10^6-site RBF grid": "square(1000, 0.03)",
+            "masked 1000x1000, Matern 3/2 at 0.1": "coast(1000, 0.1)",
+        }.items():
+            call = f"plan = jg.place({model}, {k}, 'variance', refine=True)"
+            # The last numbers printed are the second run's error, its time, and the peak.
+            error, warm, size = in_new_process(f"{call}; print(plan.error)", 2)
+            measured = f"error {error:.5f}; {seconds(warm)}; {size:.2f} GB"
+            yield Row(f"refined `variance`: {work}, k={k}", measured)
 
 
 def _against_sgptools() -> Row:

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 import jaxgreedy as jg
 from jaxgreedy.placement.covariance.strata import pooled
 from jaxgreedy.placement.problem import Problem
-from jaxgreedy.placement.search import descent
+from jaxgreedy.placement.search import descent, refinement
 from jaxgreedy.placement.search.nearest import NearestSites
 from jaxgreedy.placement.search.refinement import Refinement
 from jaxgreedy.runtime.precision import with_x64
@@ -52,6 +52,13 @@ def test_the_gradient_alone_passes_the_best_peer(monkeypatch):
     S = literal.covariance(SQUARE)
     assert plan.value == pytest.approx(literal.variance_removed(S, plan.indices, 0.1))
     assert (np.diff(plan.gains) < 1e-12).all()
+
+
+def test_many_sensors_are_ranked_without_the_last_swaps(monkeypatch):
+    monkeypatch.delattr(Refinement, "_by_swaps")
+    monkeypatch.setattr(refinement, "_MOST_SWAPPED", 0)
+    monkeypatch.setattr(refinement, "_MOST_ROUNDING_LOSS", 1)
+    assert (np.diff(jg.place(SQUARE, 60, "variance", refine=True).gains) < 1e-12).all()
 
 
 def test_it_keeps_every_constraint_and_beats_greedy():

@@ -90,7 +90,7 @@ def among(
         need: what the covariance is wanted for.
         kernel: the model's covariance as a function of two sites.
         points: what the kernel compares, with a column for each row of the model.
-        rows: where sensors are, or may go.
+        rows: where sensors are, or may go, in rising order.
         targets: what the kernel compares, with a column for each target.
         weights: the weight of each target.
     """

@@ -86,8 +86,8 @@ class Refinement:
             goals, relaxed = descent.best_minimum(start.rows)
         moved = descent.nearest.move_towards(start.rows, goals)
         may_swap = len(moved) <= _MOST_SWAPPED
-        among = descent.among(descent.shortlist(moved) if may_swap else moved, self.covariance.need)
-        driver = Driver(self.criterion, among, self.problem)
+        listed = descent.shortlist(moved) if may_swap else np.sort(moved)
+        driver = Driver(self.criterion, descent.among(listed, self.covariance.need), self.problem)
         if may_swap:
             best = self._swap(start, moved, driver)
         else:
