@@ -57,7 +57,7 @@ def test_the_gradient_alone_passes_the_best_peer(monkeypatch):
 def test_many_sensors_are_ranked_without_the_last_swaps(monkeypatch):
     monkeypatch.delattr(Refinement, "_by_swaps")
     monkeypatch.setattr(refinement, "_MOST_SWAPPED", 0)
-    monkeypatch.setattr(refinement, "_MOST_ROUNDING_LOSS", 1)
+    monkeypatch.setattr(refinement, "_MOST_LOSS_UNSWAPPED", 1)
     assert (np.diff(jg.place(SQUARE, 60, "variance", refine=True).gains) < 1e-12).all()
 
 

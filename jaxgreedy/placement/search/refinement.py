@@ -30,6 +30,7 @@ _FEW_SITES = 1024  # On so few, trying every swap takes less time than the desce
 # If taking the nearest sites gives up more than this share of what the descent gained, then the
 # constraints bind, and swaps do better.
 _MOST_ROUNDING_LOSS = 0.2
+_MOST_LOSS_UNSWAPPED = 0.6  # With many sensors no swaps win any back, and full ones take minutes.
 _MOST_SWAPPED = 256  # With more sensors, swaps after a descent take far longer than it does.
 # A shortlist takes about half a second, and a fourth gains under 0.01% in the benchmarks.
 _SHORTLIST, _MOST_SHORTLISTS = 2048, 3
@@ -93,7 +94,8 @@ class Refinement:
         else:
             best = self._better(start, self._rank(moved, driver))
         after = descent.variance_left(best.rows)
-        return best, after - relaxed < _MOST_ROUNDING_LOSS * (before - relaxed)
+        most_loss = _MOST_ROUNDING_LOSS if may_swap else _MOST_LOSS_UNSWAPPED
+        return best, after - relaxed < most_loss * (before - relaxed)
 
     def _by_swaps(self, greedy: Placement, network: Network, driver: Driver) -> Placement:
         """Swap from the greedy plan, and again from the even spread if that beats the outcome."""
