@@ -98,7 +98,8 @@ def place(
         costs: the cost of a sensor at each site.
         budget: the most that the new sensors may cost together. A list of budgets is a batch.
         spacing: the least distance from a new sensor to any other. On the Earth it is in km.
-        refine: whether to swap sensors afterwards, until no swap helps.
+        refine: whether to improve the plan afterwards, by swaps, and for "variance" with a kernel
+            by gradient. The sensors are then ranked greedily again.
         solver: "auto", "dense", "kronecker", "lowrank" or "local".
         weights: how much accuracy matters at each site, for "variance". By default the cells of a
             longitude and latitude grid weigh their area, and other sites weigh the same.

@@ -112,14 +112,8 @@ class Covariance(ABC):
         """Return upper bounds on the eigenvalues of the weighted structure, if they are cheap."""
         return None
 
-    def for_products(
-        self, problem: Problem, around: np.ndarray | None = None, fineness: int = 0
-    ) -> "Covariance":
-        """Return a covariance whose structure can multiply a vector.
-
-        One that has to sample the sites does so near the rows `around`, if they are given, and more
-        densely with each step of `fineness`.
-        """
+    def for_products(self, problem: Problem) -> "Covariance":
+        """Return a covariance whose structure can multiply a vector, if need be on a sample."""
         return self
 
     def for_averaging(

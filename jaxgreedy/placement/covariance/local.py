@@ -88,7 +88,7 @@ class Local(Covariance):
     def precision_pivots(self, rows: np.ndarray) -> np.ndarray:
         return self.neighbourhoods.pivots(rows)
 
-    def for_products(self, problem: Problem) -> Covariance:  # type: ignore[override]
+    def for_products(self, problem: Problem) -> Covariance:
         return sampled.sample(problem, self.need, self.kernel, self.points)
 
     def among(self, problem: Problem, rows: np.ndarray) -> Covariance:

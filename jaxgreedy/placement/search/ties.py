@@ -38,7 +38,7 @@ def pick(
     if ranks is not None:
         keys = ranks.astype(int) * n + jnp.arange(n)
         winners = distances_of_tied(priorities, nearest) >= far_enough
-        return jnp.where(winners, keys, n * n).min() % n
+        return jnp.where(winners, keys, jnp.iinfo(keys.dtype).max).min() % n
     # The second pass found the winner's tile, so only that tile needs a third.
     tile = first(farthest >= far_enough)
     within = first(distances_of_tied(*jax.tree.map(lambda x: x[tile], tiles)) >= far_enough)
