@@ -17,6 +17,7 @@ from .greedy import Greedy
 from .network import Network, Search
 from .rules import is_clearly_better
 from .steps import Run, take_step
+from .ties import no_nearest
 
 
 class Task(NamedTuple):
@@ -50,9 +51,11 @@ def search_greedily(task: Task, steps: Int[ArrayLike, ""], slots: int, certify: 
     def build(network: Network, cell: Array) -> tuple[Network, None]:
         return search.put(network, network.filled, cell), None
 
-    built, bounds = search.empty(slots), None
+    # `Greedy.start` on an empty network would be a constant, which XLA takes minutes to fold.
+    built, nearest, bounds = search.empty(slots), no_nearest(search.rules), None
     if jnp.size(existing):
         built = lax.scan(build, built, jnp.asarray(existing))[0]
+        nearest = Greedy().start(search, built)
     if certify:
         bounds = jnp.where(jnp.arange(slots) < k, jnp.inf, -jnp.inf).astype(float)
         if jnp.size(existing) and search.criterion.diminishing:
@@ -62,7 +65,7 @@ def search_greedily(task: Task, steps: Int[ArrayLike, ""], slots: int, certify: 
         def step(number: Array, run: Run) -> Run:
             return take_step(Greedy(), search, run, number < k)
 
-        run = Run(built, Greedy().start(search, built), bounds)
+        run = Run(built, nearest, bounds)
         # One idle step more certifies the last prefix.
         count, most = jnp.asarray(steps) + int(certify), slots - jnp.size(existing)
         network, _, bounds = loops.repeat(count, most, step, run)
