@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 
 from ...progress import progress
-from ...runtime import backend
+from ...runtime import backend, memory
 from ...runtime.parallel import in_parallel
 from ...runtime.threads import single_threaded_blas
 from ..covariance.layout import TILED
@@ -87,7 +87,9 @@ def _solve_others(
     def solve_chunk(chunk: list[int]) -> list[Plan]:
         return solve_together(members, chunk, criterion)
 
-    size = chunk_size(len(modest), n, each, backend.free_memory())
+    room = backend.free_memory()
+    size = chunk_size(len(modest), n, each, room)
+    memory.require(size * each, f"a problem of {n:,} sites", "place each alone", room)
     chunks = [modest[start : start + size] for start in range(0, len(modest), size)]
     with single_threaded_blas(len(chunks) > 1):
         for chunk, found in zip(chunks, in_parallel(solve_chunk, chunks, size * each), strict=True):
