@@ -75,7 +75,8 @@ def _faults(case: Case, found: Rehearsal) -> Iterator[str]:
         elif kernel.counts.tf32:
             yield f"{kernel.name} has a float32 product that may round to TF32"
     peak = max((kernel.counts.peak for kernel in found.kernels if kernel.counts), default=0)
-    if max(peak, found.estimate) > _GUARDED and not 1 / 3 <= peak / max(found.estimate, 1) <= 1:
+    least = 0 if case.in_groups else 1 / 3
+    if max(peak, found.estimate) > _GUARDED and not least <= peak / max(found.estimate, 1) <= 1:
         yield f"its peak is {peak / 1e6:,.0f} MB, and its estimate {found.estimate / 1e6:,.0f} MB"
     if case.like:
         ours, theirs = _most_a_turn(found), _most_a_turn(rehearse(CASES[case.like].job, {}))

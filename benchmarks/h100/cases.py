@@ -26,6 +26,8 @@ class Case(NamedTuple):
         peak: the most bytes on the card.
         on_host: whether the CPU should take all of the job.
         like: a case whose launches a step this one may pass by at most a fifth.
+        in_groups: whether the job holds several kernels' arguments at once, so that the peak of
+            one kernel may be far below the estimate.
     """
 
     job: Callable[[], object]
@@ -36,6 +38,7 @@ class Case(NamedTuple):
     peak: float | None = None
     on_host: bool = False
     like: str = ""
+    in_groups: bool = False
 
 
 def scattered(n: int, kernel: jg.Kernel) -> jg.GaussianProcess:
@@ -81,7 +84,9 @@ CASES = {
         lambda: jg.place(np.array([covariance(100, seed) for seed in range(1000)]), 10)
     ),
     "a batch of 256 RBF kernels on a 100x100 grid": Case(
-        lambda: jg.place(rbf_batch(256, 100), 50), like="one RBF kernel on a 100x100 grid"
+        lambda: jg.place(rbf_batch(256, 100), 50),
+        like="one RBF kernel on a 100x100 grid",
+        in_groups=True,
     ),
     "refine and certify, 300x300 grid": Case(
         lambda: jg.certify(jg.place(square(300, 0.1), 30, refine=True))
