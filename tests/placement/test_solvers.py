@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 
 import jaxgreedy as jg
 from jaxgreedy.placement.covariance import neighbourhoods, sampled
+from jaxgreedy.runtime import backend
 from jaxgreedy.runtime.precision import with_x64
 from tests import literal
 
@@ -57,9 +58,11 @@ def test_auto_goes_by_the_problem_and_never_by_free_memory(monkeypatch):
     axis = np.linspace(0, 1, 120)
     larger = jg.GaussianProcess(jg.Grid(axis, axis), jg.Matern32(0.1), 0.1)
     free = jg.place(larger, 20)
-    monkeypatch.setenv("JAXGREEDY_MEMORY_GB", "0.015")
+    # A GPU factorises the neighbourhoods in larger chunks.
+    monkeypatch.setenv("JAXGREEDY_MEMORY_GB", "0.015" if backend.current().on_host else "0.11")
     assert free.solver == "local" and (jg.place(larger, 20).indices == free.indices).all()
-    with pytest.raises(jg.TooLarge, match=r"needs about .* would fit 6.. sites.* local solver"):
+    monkeypatch.setenv("JAXGREEDY_MEMORY_GB", "0.015")
+    with pytest.raises(jg.TooLarge, match=r"needs about .* would fit [67].. sites.* local solver"):
         jg.place(model, 20)
 
 

@@ -231,7 +231,7 @@ def _local(
     site_bytes, scratch = local.cost(model.kernel, len(model.support), need)
 
     def remedy(room: int) -> str:
-        return f"it would fit {max(room, 0) // site_bytes:,} sites"
+        return f"it would fit {int(max(room - scratch, 0) // site_bytes):,} sites"
 
     def build() -> Covariance:
         return local.Local(model, need, model.kernel, features())
