@@ -33,9 +33,6 @@ def rows() -> Iterator[Row]:
         "10^6-site RBF grid, k=1000": "square(1000, 0.03), 1000",
         "masked 1000x1000, Matern 3/2 at 0.03, k=100": "coast(1000, 0.03), 100",
         "masked 1000x1000, Matern 3/2 at 0.05, k=1000": "coast(1000, 0.05), 1000",
-        "10^6-site RBF grid, `variance`, refined, k=100": (
-            "square(1000, 0.03), 100, 'variance', refine=True"
-        ),
         "quarter-degree globe, Matern 3/2, k=100": "globe(0.25, 1000), 100",
     }.items():
         cold, *warm, size = in_new_process(f"jg.place({call})", 3)
